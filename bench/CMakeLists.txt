@@ -1,0 +1,6 @@
+if(HLOGN_MODEL)
+  add_subdirectory(model)
+endif()
+if(HLOGN_HAVE_MPI)
+  add_subdirectory(kernels)
+endif()
