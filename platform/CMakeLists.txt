@@ -1,0 +1,20 @@
+add_library(hlogn_platform STATIC src/gpu.cpp src/host.cpp src/json_line.cpp src/mpi.cpp
+                                  src/options.cpp src/pinning.cpp)
+add_library(hlogn::platform ALIAS hlogn_platform)
+target_include_directories(hlogn_platform PUBLIC include)
+target_link_libraries(hlogn_platform PUBLIC MPI::MPI_CXX OpenMP::OpenMP_CXX)
+
+if(HLOGN_HAVE_CUDA)
+  target_sources(hlogn_platform PRIVATE src/cuda.cpp)
+  target_compile_definitions(hlogn_platform PUBLIC HLOGN_WITH_CUDA)
+  target_link_libraries(hlogn_platform PUBLIC CUDA::cudart_static)
+
+  # hwloc only tells which of several GPUs is near a rank.
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(HWLOC IMPORTED_TARGET hwloc>=2.0)
+  endif()
+  if(HWLOC_FOUND)
+    target_compile_definitions(hlogn_platform PRIVATE HLOGN_WITH_HWLOC)
+    target_link_libraries(hlogn_platform PRIVATE PkgConfig::HWLOC)
+  endif()
+endif()
