@@ -27,12 +27,13 @@ Layout lay_out(const Job& job, const Problem& problem) {
   Layout layout{.place = place_on_grid(problem.rows, job.ranks.rank(), job.ranks.size())};
   const Range rows{0, layout.place.rows.size()};
   const std::int64_t columns = layout.place.columns.size();
-  layout.cpu_shape = CpuMatrix::shape(columns);
+  const double row_length = MatrixBlock::row_length(problem, layout.place.columns);
+  layout.cpu_shape = CpuMatrix::shape(columns, row_length);
   if constexpr (with_cuda) {
     if (job.gpu) {
       layout.gpu_rows.end = std::max<std::int64_t>(rows.between(0, job.gpu_share).end, 1);
       layout.gpu_blocks = job.settings.gpu_blocks.value_or(job.gpu->multiprocessors);
-      layout.gpu_shape = gpu_shape(columns);
+      layout.gpu_shape = gpu_shape(layout.gpu_rows.size(), columns, row_length, layout.gpu_blocks);
     }
   }
   layout.cpu_rows = {layout.gpu_rows.end, rows.end};

@@ -17,8 +17,8 @@ using Sums = std::array<double, height>;
 inline void prefetch(const double* values, const std::uint16_t* columns) {
   constexpr int ahead = 512;
   static_assert(ahead <= SlicedMatrix::slack_entries);
-  __builtin_prefetch(values + ahead, 0, 2);
-  __builtin_prefetch(columns + ahead, 0, 2);
+  __builtin_prefetch(values + ahead);
+  __builtin_prefetch(columns + ahead);
 }
 
 inline Sums multiply_slice(const double* values, const std::uint16_t* columns, std::uint32_t steps,
@@ -69,10 +69,14 @@ void add_product(const SlicedMatrix& matrix, const double* x, double* y) {
 
 }  // namespace
 
-SliceShape CpuMatrix::shape(std::int64_t columns) {
-  constexpr int widest_panel = 32768;  // 256 KiB of the vector, for a core's second-level cache.
+SliceShape CpuMatrix::shape(std::int64_t columns, double row_length) {
+  // Panels of 4,096 columns keep the vector in the first-level cache. They widen where rows would
+  // otherwise be too short to repay a visit to the result. The width follows from the density, so
+  // a non-zero costs much the same in a block of any shape.
+  constexpr double shortest_row = 16;
+  const double width = std::clamp(shortest_row * columns / row_length, 4096.0, 65536.0);
   return {.height = height,
-          .panels = static_cast<int>(divide_up(columns, widest_panel)),
+          .panels = static_cast<int>(std::ceil(columns / width)),
           .sort_window = 1024};
 }
 

@@ -12,8 +12,8 @@ class CpuMatrix {
   CpuMatrix(const MatrixBlock& block, Range rows, const SliceShape& shape)
       : rows_(rows), matrix_(slice_rows(block, rows, shape, 1)) {}
 
-  /// The shape to build with, for a block of so many columns.
-  [[nodiscard]] static SliceShape shape(std::int64_t columns);
+  /// The shape to build with, for rows of about `row_length` non-zeros.
+  [[nodiscard]] static SliceShape shape(std::int64_t columns, double row_length);
 
   /// Sets its own rows of y, which covers the whole block, to A x.
   void multiply(const double* x, double* y, Isa isa) const;

@@ -32,7 +32,7 @@ __device__ double multiply_lane(const double* values, const std::uint16_t* colum
   double sum = 0;
   for (; steps > 0; steps -= batch, values += batch * warp_size, columns += batch * warp_size) {
     double value[batch];
-    std::uint16_t column[batch];
+    unsigned column[batch];
     // The matrix is read once, so it should not push the vectors out of the cache.
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
@@ -45,7 +45,9 @@ __device__ double multiply_lane(const double* values, const std::uint16_t* colum
   return sum;
 }
 
-__global__ void __launch_bounds__(block_threads)
+// Told of one block a multiprocessor, the compiler spends registers on issuing a batch's loads
+// together; otherwise it waits for each in turn.
+__global__ void __launch_bounds__(block_threads, 1)
     multiply_panels(MatrixView matrix, const double* __restrict__ x, double* __restrict__ sums,
                     double* dot_terms) {
   extern __shared__ double panel_x[];
@@ -94,8 +96,9 @@ int widest_panel() {
 /// Cuts each panel into the fewest runs, of equal work, that keep nearly all blocks busy.
 std::vector<SliceRun> plan_runs(const SlicedMatrix& matrix, int blocks) {
   const int panels = static_cast<int>(matrix.first_slice.size()) - 1;
-  int cuts = 1;
-  while (panels * cuts < 0.95 * blocks * divide_up(panels * cuts, blocks)) ++cuts;
+  int waves = 1;
+  while (waves * blocks % panels > 0.05 * waves * blocks) ++waves;
+  const int cuts = waves * blocks / panels;
 
   // Fetching a slice's rows and storing its sums costs about as much as two steps.
   const auto work_before = [&](std::uint32_t slice) {
@@ -116,10 +119,13 @@ std::vector<SliceRun> plan_runs(const SlicedMatrix& matrix, int blocks) {
 
 }  // namespace
 
-SliceShape gpu_shape(std::int64_t columns) {
-  return {.height = warp_size,
-          .panels = static_cast<int>(divide_up(columns, widest_panel())),
-          .sort_window = 4096};
+SliceShape gpu_shape(std::int64_t rows, std::int64_t columns, double row_length, int blocks) {
+  // With few rows, more panels give every warp a slice, while those still fill a batch or two.
+  const std::int64_t for_all_warps = divide_up(std::int64_t{blocks} * block_threads, rows);
+  const auto worthwhile = static_cast<std::int64_t>(row_length / (2 * batch));
+  const std::int64_t panels =
+      std::max(divide_up(columns, widest_panel()), std::min(for_all_warps, worthwhile));
+  return {.height = warp_size, .panels = static_cast<int>(panels), .sort_window = 4096};
 }
 
 DeviceMatrix::DeviceMatrix(const SlicedMatrix& matrix, std::int64_t rows, std::int64_t columns,

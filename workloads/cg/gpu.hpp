@@ -8,8 +8,9 @@
 
 namespace hlogn::workloads::cg {
 
-/// The shape to build with, for a block of so many columns.
-[[nodiscard]] SliceShape gpu_shape(std::int64_t columns);
+/// The shape to build with, for kernels of `blocks` thread blocks.
+[[nodiscard]] SliceShape gpu_shape(std::int64_t rows, std::int64_t columns, double row_length,
+                                   int blocks);
 
 /// The first rows of a block, multiplied on the GPU for a solver that runs on the host.
 class StagedProduct {

@@ -16,7 +16,7 @@ using platform::check_cuda;
 constexpr int block_threads = 1024;
 
 /// Thread i takes the pairs begin + i, begin + i + threads, and so on.
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, 1)
     tally_pairs(std::int64_t begin, std::int64_t end, Tally* of_block) {
   const std::int64_t threads = std::int64_t{gridDim.x} * block_threads;
   const std::int64_t first = begin + std::int64_t{blockIdx.x} * block_threads + threadIdx.x;
@@ -29,7 +29,8 @@ __global__ void __launch_bounds__(block_threads)
   for (std::int64_t left = (end - first + threads - 1) / threads; left > 0; left -= packed_limit) {
     const int rounds = left < packed_limit ? static_cast<int>(left) : packed_limit;
     PackedCounts packed = 0;
-#pragma unroll 3
+    // Not unrolled: with a factor that divides 63, nvcc 13.0 drops the test for a short last pass.
+#pragma unroll 1
     for (int round = 0; round < rounds; ++round) {
       const double y = advance(x, random_multiplier);
       const double t = x * x + y * y;
