@@ -45,8 +45,8 @@ Options::Options(std::span<const std::string> arguments,
       throw InputError("unknown option \"" + name + '"', "the options are " + join(known));
     } else if (attached) {
       value = arguments[i].substr(equals + 1);
-    } else if (++i < arguments.size() && !arguments[i].starts_with("--")) {
-      value = arguments[i];
+    } else if (i + 1 < arguments.size() && !arguments[i + 1].starts_with("--")) {
+      value = arguments[++i];
     } else {
       throw InputError(name + " needs a value", "see --help");
     }

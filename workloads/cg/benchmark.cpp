@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include <hlogn/platform/error.hpp>
-
 #include "cg/cpu_product.hpp"
 #include "cg/gpu.hpp"
 #include "cg/host_solver.hpp"
@@ -176,10 +174,9 @@ class ResidentBenchmark final : public Benchmark {
 };
 
 std::unique_ptr<Benchmark> set_up(const Job& job, const Problem& problem) {
-  if (!job.settings.weights.values.empty()) {
-    throw platform::InputError("--weights is for hlogn-ep, since CG's blocks are of equal size",
-                               "drop it");
-  }
+  job.ranks.refuse_if_any(job.settings.weights.values.empty()
+                              ? ""
+                              : "--weights is for hlogn-ep, since CG's blocks are equal; drop it");
   const Layout layout = lay_out(job, problem);
   require_room(job, problem, layout);
   const MatrixBlock block(problem, layout.place.rows, layout.place.columns);

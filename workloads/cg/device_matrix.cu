@@ -120,8 +120,10 @@ std::vector<SliceRun> plan_runs(const SlicedMatrix& matrix, int blocks) {
 }  // namespace
 
 SliceShape gpu_shape(std::int64_t rows, std::int64_t columns, double row_length, int blocks) {
-  // With few rows, more panels give every warp a slice, while those still fill a batch or two.
-  const std::int64_t for_all_warps = divide_up(std::int64_t{blocks} * block_threads, rows);
+  // Warps finish together only if each has several slices. With few rows, more panels make more
+  // slices, which pays while those still fill a couple of batches.
+  constexpr std::int64_t slices_per_warp = 3;
+  const std::int64_t for_all_warps = divide_up(slices_per_warp * blocks * block_threads, rows);
   const auto worthwhile = static_cast<std::int64_t>(row_length / (2 * batch));
   const std::int64_t panels =
       std::max(divide_up(columns, widest_panel()), std::min(for_all_warps, worthwhile));

@@ -50,9 +50,9 @@ double HostSolver::local_sum(Term term) {
 
 template <std::size_t Count>
 std::array<double, Count> HostSolver::sum_along_row(std::array<double, Count> sums) {
-  for (auto step = place_.row_exchanges.rbegin(); step != place_.row_exchanges.rend(); ++step) {
+  for (std::size_t step = place_.row_exchanges.size(); step-- > 0;) {
     std::array<double, Count> theirs{};
-    exchange(step->partner, sums, theirs);
+    exchange(place_.row_exchanges[step].partner, sums, theirs);
     for (std::size_t i = 0; i < Count; ++i) sums[i] += theirs[i];
   }
   return sums;
