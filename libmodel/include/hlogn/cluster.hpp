@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hlogn/error.hpp>
+#include <hlogn/estimate.hpp>
+
+namespace hlogn {
+
+class Field;
+
+/// The spec sheet of one CPU socket or one GPU.
+struct ProcessorSpec {
+  std::string model;
+  std::optional<Figure> peak_flops;
+  std::optional<Figure> memory_bandwidth;
+  /// GPUs: their memory, and the nominal rate of their link to the host, one way.
+  std::optional<Figure> memory;
+  std::optional<Figure> link_bandwidth;
+};
+
+/// Published or assumed figures of one stage.
+struct StageFigures {
+  /// The one-way time of a small message, overheads included, as benchmarks print it.
+  std::optional<Figure> latency;
+  /// On each side.
+  std::optional<Figure> overhead;
+  std::optional<Figure> gap;
+  std::optional<Figure> bandwidth;
+  /// Of all flows together.
+  std::optional<Figure> shared_bandwidth;
+};
+
+using PublishedFigures = std::map<std::string, StageFigures, std::less<>>;
+
+struct NodeSpec {
+  std::string name;
+  std::int64_t count = 1;
+  /// The probes find these where they are left out.
+  std::optional<int> cores;
+  std::optional<int> gpus;
+  std::optional<Figure> memory;
+  int sockets = 1;
+  ProcessorSpec cpu;
+  ProcessorSpec gpu;
+  /// The nominal rate of one NIC, one way.
+  std::optional<Figure> nic_bandwidth;
+  int nics = 1;
+  double price = 0;
+  double power = 0;
+  /// Where to probe. By default the groups take the launcher's nodes in order.
+  std::vector<std::string> hosts;
+  /// Overrides the cluster's figures.
+  PublishedFigures published;
+  Place place;
+};
+
+/// A benchmark log, and what the log itself does not tell.
+struct LogFile {
+  std::filesystem::path file;
+  std::optional<int> nodes;
+  std::optional<int> ranks_per_node;
+  /// The node group that it describes; by default, all.
+  std::string group;
+  Place place;
+};
+
+/// How to start MPI jobs.
+struct Launcher {
+  /// The program and its own arguments. It is run directly, never through a shell.
+  std::vector<std::string> command{"mpirun"};
+  /// A job that prints nothing for this long is ended.
+  double timeout = 120;
+};
+
+struct ProbeSettings {
+  double max_bytes = 4 << 20;
+  /// Collectives are probed on up to this many nodes.
+  int max_nodes = 8;
+  /// One-rank runs of these classes of CG give its compute rates. With none, EP is not run either.
+  std::vector<std::string> classes{"S", "W", "A"};
+  std::vector<std::string> gpu_classes{"W", "A", "B"};
+  /// Confines the kernels to this many thread blocks, to stand in for a smaller GPU; 0 does not.
+  int gpu_blocks = 0;
+};
+
+/// What the user says the hardware is.
+struct Cluster {
+  std::string name;
+  std::string description;
+  std::vector<NodeSpec> nodes;
+  PublishedFigures published;
+  /// HLognGPM: the stages of a path, where they differ from HLog3GPM's.
+  std::map<std::string, std::vector<std::string>, std::less<>> paths;
+  std::vector<LogFile> measurements;
+  std::optional<Launcher> launcher;
+  ProbeSettings probes;
+  /// Where it was read from, for messages.
+  std::string file;
+
+  [[nodiscard]] std::int64_t node_count() const;
+  /// True unless logs, published figures, or a spec sheet with no launcher describe it.
+  [[nodiscard]] bool needs_probes() const;
+};
+
+/// The stages of HLog3GPM's paths: "network", "shm", "h2d", "d2h" and so on.
+[[nodiscard]] const std::vector<std::string>& standard_stage_names();
+
+/// Log paths are taken relative to `file`. Throws InputError.
+[[nodiscard]] Cluster parse_cluster(std::string_view json, const std::string& file);
+[[nodiscard]] Cluster read_cluster(const Field& root);
+/// Falls back on the bundled file of that name, such as "th1a.json".
+[[nodiscard]] Cluster load_cluster(const std::filesystem::path& file);
+[[nodiscard]] std::string to_json(const Cluster& cluster);
+
+}  // namespace hlogn

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hlogn/processor.hpp>
+#include <hlogn/stage.hpp>
+
+namespace hlogn {
+
+inline constexpr int kMaxNodeGroups = 32;
+inline constexpr std::int64_t kMaxNodes = std::int64_t{1} << 30;
+inline constexpr int kMaxCores = 4096;
+inline constexpr int kMaxGpus = 64;
+
+enum class Model { HLog3GPM, HLognGPM, Hockney, LogP, LogGP, Log3P };
+
+/// "hlog3gpm", "hlogngpm", "hockney", "logp", "loggp", "log3p", in the order of Model.
+[[nodiscard]] const std::vector<std::string>& model_names();
+[[nodiscard]] const std::string& name_of(Model model);
+/// Ignores case. Throws InputError for an unknown name.
+[[nodiscard]] Model model_named(std::string_view name);
+[[nodiscard]] inline bool is_baseline(Model model) {
+  return model != Model::HLog3GPM && model != Model::HLognGPM;
+}
+
+/// The ways that data can travel. Between ranks: "host", "gpu" (staged through the hosts) and
+/// "gpu_aware" (left to MPI), each with ".intra" or ".inter". Within a rank: "h2d", "d2h",
+/// "h2d.pageable", "d2h.pageable" and "d2d".
+[[nodiscard]] const std::vector<std::string>& path_names();
+
+/// Nodes that are alike.
+struct NodeGroup {
+  std::string name;
+  std::int64_t count = 1;
+  int cores = 1;
+  int gpus = 0;
+  /// Bytes a node and a GPU; 0 if not known.
+  double memory = 0;
+  double gpu_memory = 0;
+  /// A node's price, in the user's currency, and its watts; 0 if not known.
+  double price = 0;
+  double power = 0;
+  /// Above 1, this many nodes are virtual machines or containers on one host, and share its
+  /// memory bus, or its GPUs.
+  int nodes_per_host = 1;
+  int nodes_per_gpu = 1;
+
+  Processor cpu;
+  Processor gpu;
+  std::map<std::string, Stage, std::less<>> stages;
+  /// For each of path_names() that exists here, the stages that it crosses.
+  std::map<std::string, std::vector<std::string>, std::less<>> paths;
+};
+
+/// The model tried on measurements that it was not fitted to.
+struct Check {
+  std::string name;
+  int points = 0;
+  /// Of |predicted / measured - 1|.
+  double median_error = 0;
+  double worst_error = 0;
+};
+
+class Json;
+[[nodiscard]] Json write_check(const Check& check);
+
+/// A cluster's fitted parameters, each with its uncertainty and provenance.
+struct Machine {
+  std::string name;
+  Model model = Model::HLog3GPM;
+  bool piecewise = true;
+  std::string mpi;
+  /// Jobs fill the groups in this order.
+  std::vector<NodeGroup> groups;
+  /// For each measured collective, the spread of log(predicted / measured).
+  std::map<std::string, double, std::less<>> collective_spread;
+  std::vector<Check> checks;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] std::int64_t nodes() const;
+};
+
+/// These throw InputError, which names `file` and the line.
+[[nodiscard]] Machine parse_machine(std::string_view json, const std::string& file);
+[[nodiscard]] Machine load_machine(const std::filesystem::path& file);
+[[nodiscard]] std::string to_json(const Machine& machine);
+
+}  // namespace hlogn

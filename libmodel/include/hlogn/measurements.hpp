@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hlogn/estimate.hpp>
+
+namespace hlogn {
+
+class Field;
+
+/// The values that a user sets on a Workload, as typed: {{"class", "C"}, {"n", "512"}}.
+using Settings = std::map<std::string, std::string, std::less<>>;
+
+/// One timing, whatever its source. docs/formats.md defines each benchmark.
+struct Measurement {
+  /// "pingpong", "stream", "copy", "allreduce", "bandwidth", "kernel" and so on.
+  std::string benchmark;
+  double bytes = 0;
+  /// Of one operation; the median, where there are samples.
+  double seconds = 0;
+  /// A collective's time on its slowest rank, if known. Benchmarks give the mean over ranks.
+  double slowest_seconds = 0;
+  /// Of the ranks that were measured; 0 if the source does not tell.
+  int nodes = 0;
+  int ranks_per_node = 0;
+  int threads = 1;
+  /// Flows measured at once.
+  int pairs = 1;
+  /// Where the data lies or goes: "host", "gpu", "gpu_aware", "h2d" and so on.
+  std::string memory = "host";
+  /// Of a pipelined message; 0 otherwise.
+  double chunk_bytes = 0;
+  /// The flops, or the bytes moved, of one operation of a processor benchmark.
+  double work = 0;
+
+  /// Runs of a program: which, how it was set, on how many ranks, and for the time of one of its
+  /// kernels alone, that kernel.
+  std::string workload;
+  Settings settings;
+  int ranks = 0;
+  std::string kernel;
+
+  /// The node group that it describes; empty for all.
+  std::string group;
+  Origin origin{Provenance::Measured, ""};
+  std::vector<double> samples;
+};
+
+/// What the probes found on one node.
+struct Host {
+  std::string name;
+  std::string group;
+  std::string cpu;
+  int cores = 0;
+  double memory = 0;
+  std::string gpu;
+  int gpus = 0;
+  double gpu_memory = 0;
+  /// Nodes with the same value run on one kernel, or use one GPU.
+  std::string boot_id;
+  std::string gpu_id;
+  std::string mpi;
+};
+
+/// One tidy table.
+struct Measurements {
+  std::vector<Measurement> rows;
+  std::vector<Host> hosts;
+  /// What was dropped or could not be measured.
+  std::vector<std::string> notes;
+
+  void append(Measurements more);
+};
+
+/// These throw InputError.
+[[nodiscard]] Measurements parse_measurements(std::string_view json, const std::string& file);
+[[nodiscard]] Measurement read_measurement(const Field& field);
+[[nodiscard]] Host read_host(const Field& field);
+
+[[nodiscard]] std::string to_json(const Measurements& measurements);
+/// On one line each.
+[[nodiscard]] std::string to_json(const Measurement& row);
+[[nodiscard]] std::string to_json(const Host& host);
+
+}  // namespace hlogn

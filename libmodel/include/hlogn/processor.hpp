@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hlogn/estimate.hpp>
+
+namespace hlogn {
+
+struct RatePoint {
+  int threads = 1;
+  /// What `size` means is said at each table.
+  double size = 1;
+  Estimate value;
+};
+
+/// A positive quantity by thread count and size, interpolated in logarithms and constant beyond
+/// its edges.
+struct RateTable {
+  /// By rising threads, then size.
+  std::vector<RatePoint> points;
+  Origin origin;
+
+  [[nodiscard]] bool known() const { return !points.empty(); }
+  [[nodiscard]] Estimate at(double threads, double size = 1) const;
+  /// The thread count and the size nearest to these at which at() still interpolates.
+  [[nodiscard]] double clamp_threads(double threads) const;
+  [[nodiscard]] double clamp_size(double size) const;
+  /// Doublings from `size` to the nearest size in the table.
+  [[nodiscard]] double distance(double size) const;
+  /// Keeps the order, and replaces a point at the same place.
+  void insert(const RatePoint& point);
+};
+
+/// How fast one implementation runs one kernel of a Workload.
+struct KernelRate {
+  std::string implementation;
+  std::string kernel;
+  /// Flop/s of one rank alone, by its threads and the flops of one call.
+  RateTable rate;
+};
+
+/// HLognGPM's P: a node's CPUs together, or one of its GPUs.
+struct Processor {
+  std::string model;
+  /// Flop/s of all threads together. A GPU counts as one thread.
+  RateTable fp64;
+  RateTable fp32;
+  /// Bytes/s of all threads together, by the working set of one thread.
+  RateTable bandwidth;
+  /// GPUs: seconds to launch a kernel and wait for it, by the number of ranks that do so at once.
+  RateTable launch;
+  /// GPUs: seconds that each further launch adds before that wait.
+  RateTable queued_launch;
+  std::vector<KernelRate> kernels;
+
+  [[nodiscard]] const KernelRate* find_kernel(std::string_view implementation,
+                                              std::string_view kernel) const;
+};
+
+}  // namespace hlogn

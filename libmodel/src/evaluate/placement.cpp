@@ -1,0 +1,94 @@
+#include "evaluate/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hlogn/error.hpp>
+
+namespace hlogn {
+namespace {
+
+std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+void require_count(std::string_view what, std::int64_t count, std::int64_t most) {
+  if (count < 1 || count > most) {
+    throw InputError(fmt::format("cannot predict for {} {}", count, what),
+                     fmt::format("give a number from 1 to {}", most));
+  }
+}
+
+}  // namespace
+
+Placement::Placement(const Machine& machine, std::int64_t nodes, const Shape& shape) {
+  require_count("nodes", nodes, kMaxNodes);
+  if (machine.groups.empty()) throw InputError("the Machine has no nodes", "calibrate it again");
+  const double growth = std::max(1.0, static_cast<double>(nodes) / machine.nodes());
+  std::int64_t owned = 0;
+  std::int64_t placed = 0;
+  std::int64_t first_rank = 0;
+  for (const NodeGroup& group : machine.groups) {
+    owned += group.count;
+    const std::int64_t count = std::min<std::int64_t>(std::llround(owned * growth), nodes) - placed;
+    if (count == 0) continue;
+    const auto [ranks_per_node, threads] = shape(group);
+    require_count("ranks per node", ranks_per_node, kMaxCores);
+    require_count("threads", threads, kMaxCores);
+    slices_.push_back({&group, count, ranks_per_node, threads, first_rank, count * ranks_per_node});
+    placed += count;
+    first_rank += count * ranks_per_node;
+  }
+  keep_active(first_rank);
+}
+
+void Placement::keep_active(std::int64_t ranks) {
+  std::erase_if(slices_, [&](const Slice& slice) { return slice.first_rank >= ranks; });
+  slices_.back().ranks = ranks - slices_.back().first_rank;
+  std::int64_t cohosted = 0;
+  for (const Slice& slice : slices_) {
+    if (slice.group->nodes_per_host > 1) cohosted += slice.ranks;
+  }
+  for (Slice& slice : slices_) {
+    const NodeGroup& group = *slice.group;
+    slice.ranks_per_host = std::min<std::int64_t>(group.nodes_per_host > 1 ? cohosted : slice.ranks,
+                                                  group.nodes_per_host * slice.ranks_per_node);
+    slice.ranks_per_gpu =
+        divide_up(std::min<std::int64_t>(slice.ranks, group.nodes_per_gpu * slice.ranks_per_node),
+                  std::max(group.gpus, 1));
+  }
+}
+
+std::size_t Placement::slice_of(std::int64_t rank) const {
+  return std::ranges::upper_bound(slices_, rank, {}, &Slice::first_rank) - slices_.begin() - 1;
+}
+
+Node Placement::node_of(std::int64_t rank) const {
+  const std::size_t index = slice_of(rank);
+  const Slice& slice = slices_[index];
+  const std::int64_t first = rank - (rank - slice.first_rank) % slice.ranks_per_node;
+  return {index, first, std::min(first + slice.ranks_per_node, slice.first_rank + slice.ranks)};
+}
+
+Prediction describe(const Machine& machine, const Placement& placement) {
+  Prediction prediction{.ranks = placement.ranks(), .active_ranks = placement.ranks()};
+  for (const Slice& slice : placement.slices()) {
+    prediction.nodes += slice.nodes;
+    prediction.plan.push_back(
+        {slice.group->name, slice.nodes, slice.ranks_per_node, slice.threads});
+    if (slice.ranks_per_node * slice.threads > slice.group->cores) {
+      prediction.notes.push_back(
+          fmt::format("{} threads a node compete for {} cores; their waits are not modelled.",
+                      slice.ranks_per_node * slice.threads, slice.group->cores));
+    }
+  }
+  if (prediction.nodes > machine.nodes()) {
+    prediction.notes.push_back(fmt::format(
+        "The cluster has {} node{}. Beyond that it grows with more of the same, in the same "
+        "proportions, and the network is taken to grow no slower.",
+        machine.nodes(), machine.nodes() == 1 ? "" : "s"));
+  }
+  return prediction;
+}
+
+}  // namespace hlogn

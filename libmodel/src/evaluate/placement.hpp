@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include <hlogn/machine.hpp>
+#include <hlogn/prediction.hpp>
+
+namespace hlogn {
+
+/// The ranks of a job that lie in one node group.
+struct Slice {
+  const NodeGroup* group = nullptr;
+  std::int64_t nodes = 0;
+  int ranks_per_node = 1;
+  int threads = 1;
+  std::int64_t first_rank = 0;
+  /// Those that are active.
+  std::int64_t ranks = 0;
+  /// How many active ranks use one memory bus, and one GPU.
+  int ranks_per_host = 1;
+  int ranks_per_gpu = 1;
+};
+
+/// The active ranks of one node: [first, end).
+struct Node {
+  std::size_t slice = 0;
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] bool holds(std::int64_t rank) const { return rank >= first && rank < end; }
+};
+
+/// Consecutive ranks fill a node, and consecutive nodes a group.
+class Placement {
+ public:
+  /// Gives a group's ranks per node and threads per rank.
+  using Shape = std::function<std::pair<int, int>(const NodeGroup&)>;
+
+  /// Beyond the Machine's size, all its groups grow in proportion.
+  Placement(const Machine& machine, std::int64_t nodes, const Shape& shape);
+
+  /// Leaves all but the first `ranks` idle.
+  void keep_active(std::int64_t ranks);
+
+  [[nodiscard]] const std::vector<Slice>& slices() const { return slices_; }
+  [[nodiscard]] std::int64_t ranks() const {
+    return slices_.back().first_rank + slices_.back().ranks;
+  }
+  [[nodiscard]] std::size_t slice_of(std::int64_t rank) const;
+  [[nodiscard]] Node node_of(std::int64_t rank) const;
+
+ private:
+  std::vector<Slice> slices_;
+};
+
+/// Starts a Prediction with the job's shape, and notes on what is unusual about it.
+[[nodiscard]] Prediction describe(const Machine& machine, const Placement& placement);
+
+}  // namespace hlogn

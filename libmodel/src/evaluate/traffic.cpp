@@ -1,0 +1,85 @@
+#include "evaluate/traffic.hpp"
+
+#include <algorithm>
+
+namespace hlogn {
+namespace {
+
+/// Where a node's ranks are no power of two, nodes differ in how they straddle a pattern.
+constexpr int kLeadingNodes = 4;
+/// More peers than this are counted, not visited.
+constexpr std::int64_t kMostPeersVisited = 2;
+
+struct Split {
+  double inter = 0;
+  double intra = 0;
+};
+
+Split count_peers(const Placement& placement, Communicators communicators, const Round& round,
+                  const Node& node, std::int64_t rank, bool sending, NodeTraffic& traffic) {
+  const auto [size, stride] = communicators;
+  const std::int64_t member = rank / stride % size;
+  const std::int64_t count = sending ? round.sends(member) : round.receives(member);
+  if (count > kMostPeersVisited) {
+    // Only Root and All come here, and their peers are all the other members.
+    const std::int64_t last = std::min(size - 1 - member, (node.end - 1 - rank) / stride);
+    const std::int64_t local = last + std::min(member, (rank - node.first) / stride);
+    const std::size_t from = placement.slice_of(rank - member * stride);
+    const std::size_t to = placement.slice_of(rank + (size - 1 - member) * stride);
+    for (std::size_t s = from; s <= to; ++s) traffic.peer_slices |= std::uint64_t{1} << s;
+    return {static_cast<double>(count - local), static_cast<double>(local)};
+  }
+  Split split;
+  for (std::int64_t k = 0; k < count; ++k) {
+    const std::int64_t other = sending ? round.target(member, k) : round.source(member, k);
+    const std::int64_t peer = rank + (other - member) * stride;
+    if (node.holds(peer)) {
+      ++split.intra;
+    } else {
+      ++split.inter;
+      traffic.peer_slices |= std::uint64_t{1} << placement.slice_of(peer);
+    }
+  }
+  return split;
+}
+
+void tally(Flows& flows, double sent, double received) {
+  flows.sent += sent;
+  flows.received += received;
+  flows.most = std::max({flows.most, sent, received});
+  flows.both_ways = flows.both_ways || (sent > 0 && received > 0);
+}
+
+}  // namespace
+
+std::vector<NodeTraffic> busiest_traffic(const Placement& placement, Communicators communicators,
+                                         const Round& round) {
+  std::vector<std::int64_t> visited;
+  std::vector<NodeTraffic> distinct;
+  const auto visit = [&](std::int64_t some_rank) {
+    const Node node = placement.node_of(some_rank);
+    if (std::ranges::find(visited, node.first) != visited.end()) return;
+    visited.push_back(node.first);
+    NodeTraffic traffic{.slice = node.slice};
+    for (std::int64_t rank = node.first; rank < node.end; ++rank) {
+      const Split out = count_peers(placement, communicators, round, node, rank, true, traffic);
+      const Split in = count_peers(placement, communicators, round, node, rank, false, traffic);
+      tally(traffic.inter, out.inter, in.inter);
+      tally(traffic.intra, out.intra, in.intra);
+    }
+    if (std::ranges::find(distinct, traffic) == distinct.end()) distinct.push_back(traffic);
+  };
+  for (const Slice& slice : placement.slices()) {
+    const auto visit_offset = [&](std::int64_t offset) {
+      visit(slice.first_rank + std::min(offset, slice.ranks - 1));
+    };
+    for (int n = 0; n < kLeadingNodes; ++n) visit_offset(n * slice.ranks_per_node);
+    // Inside a grid rather than on its edge; the first rank's peer; and the far end.
+    visit_offset(communicators.stride);
+    visit_offset(communicators.stride * (round.distance % communicators.size));
+    visit_offset(slice.ranks - 1);
+  }
+  return distinct;
+}
+
+}  // namespace hlogn

@@ -1,0 +1,295 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hlogn/files.hpp>
+#include <hlogn/machine.hpp>
+
+#include "nouns/origin.hpp"
+
+namespace hlogn {
+namespace {
+
+constexpr std::string_view kFormat = "hlogn-machine";
+const std::array<std::string, 2> kKinds{"message", "copy"};
+
+constexpr std::array<std::pair<const char*, Curve Stage::*>, 7> kCurves{{
+    {"time", &Stage::time},
+    {"send_overhead", &Stage::send_overhead},
+    {"receive_overhead", &Stage::receive_overhead},
+    {"gap", &Stage::gap},
+    {"exchange", &Stage::exchange},
+    {"duplex_gap", &Stage::duplex_gap},
+    {"shared_gap", &Stage::shared_gap},
+}};
+
+constexpr std::array<std::pair<const char*, RateTable Processor::*>, 5> kTables{{
+    {"fp64", &Processor::fp64},
+    {"fp32", &Processor::fp32},
+    {"bandwidth", &Processor::bandwidth},
+    {"launch", &Processor::launch},
+    {"queued_launch", &Processor::queued_launch},
+}};
+
+std::vector<std::string> keys_with(std::vector<std::string> keys, const auto& members) {
+  for (const auto& member : members) keys.emplace_back(member.first);
+  return keys;
+}
+
+std::vector<Field> at_least_one(const Field& list) {
+  std::vector<Field> items = list.items();
+  if (items.empty()) list.fail(in_quotes(list.key()) + " is empty", "give at least one");
+  return items;
+}
+
+Curve read_curve(const Field& field) {
+  field.allow({"ranges", "spread", "held_out_error", "provenance", "source", "slope"});
+  Curve curve{.spread = field.non_negative_or("spread", 0),
+              .origin = read_origin(field, Provenance::Assumed)};
+  if (const auto error = field.find("held_out_error")) curve.held_out_error = error->non_negative();
+  if (const auto slope = field.find("slope")) {
+    slope->allow({"provenance", "source"});
+    curve.slope_origin = read_origin(*slope, Provenance::Assumed);
+  }
+  for (const Field& item : at_least_one(field.at("ranges"))) {
+    item.allow(
+        {"from", "measured_to", "base", "base_sigma", "per_byte", "per_byte_sigma", "correlation"});
+    Range range{
+        .from = item.at("from").quantity(Dimension::Size),
+        .measured_to = item.non_negative_or("measured_to", 0),
+        .base = {item.at("base").quantity(Dimension::Time), item.non_negative_or("base_sigma", 0)},
+        .per_byte = {item.at("per_byte").quantity(Dimension::Time, true),
+                     item.non_negative_or("per_byte_sigma", 0)}};
+    if (const auto correlation = item.find("correlation")) {
+      range.correlation = correlation->number();
+      if (std::abs(range.correlation) > 1) {
+        correlation->fail("a correlation lies between -1 and 1", "correct it or leave it out");
+      }
+    }
+    if (curve.known() ? range.from <= curve.ranges.back().from : range.from != 1) {
+      item.fail("ranges must start at 1 byte and rise", "correct \"from\"");
+    }
+    curve.ranges.push_back(range);
+  }
+  return curve;
+}
+
+Json write_curve(const Curve& curve) {
+  Json out = Json::object();
+  out.set("ranges", Json::list(curve.ranges, [](const Range& range) {
+            return Json::object()
+                .set("from", range.from)
+                .set_unless("measured_to", range.measured_to)
+                .set("base", range.base.value)
+                .set("base_sigma", range.base.sigma)
+                .set("per_byte", range.per_byte.value)
+                .set("per_byte_sigma", range.per_byte.sigma)
+                .set_unless("correlation", range.correlation);
+          }));
+  out.set_unless("spread", curve.spread).set_unless("held_out_error", curve.held_out_error);
+  write_origin(out, curve.origin);
+  if (curve.slope_origin) {
+    Json slope = Json::object();
+    write_origin(slope, *curve.slope_origin);
+    out.set("slope", slope);
+  }
+  return out;
+}
+
+Stage read_stage(const Field& field) {
+  field.allow(keys_with({"kind", "shared", "packet_bytes"}, kCurves));
+  Stage stage{.packet_bytes = field.non_negative_or("packet_bytes", 0)};
+  if (const auto kind = field.find("kind")) stage.kind = Stage::Kind(kind->choice(kKinds));
+  if (const auto shared = field.find("shared")) stage.shared = shared->flag();
+  for (const auto& [key, member] : kCurves) {
+    const auto curve = member == &Stage::time ? field.at(key) : field.find(key);
+    if (curve) stage.*member = read_curve(*curve);
+  }
+  return stage;
+}
+
+Json write_stage(const Stage& stage) {
+  Json out = Json::object();
+  out.set("kind", kKinds[static_cast<std::size_t>(stage.kind)])
+      .set_unless("shared", stage.shared, true)
+      .set_unless("packet_bytes", stage.packet_bytes);
+  for (const auto& [key, member] : kCurves) {
+    if ((stage.*member).known()) out.set(key, write_curve(stage.*member));
+  }
+  return out;
+}
+
+RateTable read_table(const Field& field) {
+  field.allow({"points", "provenance", "source"});
+  RateTable table{.origin = read_origin(field, Provenance::Assumed)};
+  for (const Field& item : at_least_one(field.at("points"))) {
+    item.allow({"threads", "size", "value", "sigma"});
+    const auto size = item.find("size");
+    table.insert({item.integer_or("threads", 1, 1, 1 << 20),
+                  size ? size->positive() : 1,
+                  {item.at("value").positive(), item.non_negative_or("sigma", 0)}});
+  }
+  return table;
+}
+
+Json write_table(const RateTable& table) {
+  Json out = Json::object();
+  out.set("points", Json::list(table.points, [](const RatePoint& point) {
+            return Json::object()
+                .set("threads", point.threads)
+                .set_unless("size", point.size, 1)
+                .set("value", point.value.value)
+                .set("sigma", point.value.sigma);
+          }));
+  write_origin(out, table.origin);
+  return out;
+}
+
+Processor read_processor(const Field& field, bool is_gpu) {
+  field.allow(keys_with({"model", "kernels"}, kTables));
+  Processor processor{.model = field.text_or("model")};
+  for (const auto& [key, member] : kTables) {
+    const bool of_gpus = member == &Processor::launch || member == &Processor::queued_launch;
+    const auto table = is_gpu || !of_gpus ? field.at(key) : field.find(key);
+    if (table) processor.*member = read_table(*table);
+  }
+  if (const auto kernels = field.find("kernels")) {
+    for (const Field& item : kernels->items()) {
+      item.allow({"implementation", "kernel", "rate"});
+      processor.kernels.push_back(
+          {item.text_or("implementation"), item.at("kernel").text(), read_table(item.at("rate"))});
+    }
+  }
+  return processor;
+}
+
+Json write_processor(const Processor& processor) {
+  Json out = Json::object().set_unless("model", processor.model);
+  for (const auto& [key, member] : kTables) {
+    if ((processor.*member).known()) out.set(key, write_table(processor.*member));
+  }
+  return out.set("kernels", Json::list(processor.kernels, [](const KernelRate& kernel) {
+                   return Json::object()
+                       .set("implementation", kernel.implementation)
+                       .set("kernel", kernel.kernel)
+                       .set("rate", write_table(kernel.rate));
+                 }));
+}
+
+void read_paths(const Field& field, NodeGroup& group) {
+  field.allow(path_names());
+  std::vector<std::string> stages;
+  for (const auto& stage : group.stages) stages.push_back(stage.first);
+  for (const Field& path : field.members()) {
+    for (const Field& stage : at_least_one(path)) {
+      group.paths[path.key()].push_back(stages[stage.choice(stages)]);
+    }
+  }
+}
+
+NodeGroup read_group(const Field& field) {
+  field.allow({"name", "count", "cores", "gpus", "memory", "gpu_memory", "price", "power",
+               "nodes_per_host", "nodes_per_gpu", "cpu", "gpu", "stages", "paths"});
+  const auto optional_quantity = [&](std::string_view key, Dimension dimension) {
+    const auto member = field.find(key);
+    return member ? member->quantity(dimension, true) : 0;
+  };
+  NodeGroup group{.name = field.at("name").text(),
+                  .count = field.at("count").integer(1, kMaxNodes),
+                  .cores = static_cast<int>(field.at("cores").integer(1, kMaxCores)),
+                  .gpus = field.integer_or("gpus", 0, 0, kMaxGpus),
+                  .memory = optional_quantity("memory", Dimension::Size),
+                  .gpu_memory = optional_quantity("gpu_memory", Dimension::Size),
+                  .price = field.non_negative_or("price", 0),
+                  .power = optional_quantity("power", Dimension::Power),
+                  .nodes_per_host = field.integer_or("nodes_per_host", 1, 1, kMaxCores),
+                  .nodes_per_gpu = field.integer_or("nodes_per_gpu", 1, 1, kMaxCores),
+                  .cpu = read_processor(field.at("cpu"), false)};
+  if (group.gpus > 0) group.gpu = read_processor(field.at("gpu"), true);
+  for (const Field& stage : field.at("stages").members()) {
+    group.stages[stage.key()] = read_stage(stage);
+  }
+  read_paths(field.at("paths"), group);
+  return group;
+}
+
+Json write_group(const NodeGroup& group) {
+  Json out = Json::object();
+  out.set("name", group.name).set("count", group.count);
+  out.set("cores", group.cores).set("gpus", group.gpus);
+  out.set_unless("memory", group.memory).set_unless("gpu_memory", group.gpu_memory);
+  out.set_unless("price", group.price).set_unless("power", group.power);
+  out.set_unless("nodes_per_host", group.nodes_per_host, 1);
+  out.set_unless("nodes_per_gpu", group.nodes_per_gpu, 1);
+  out.set("cpu", write_processor(group.cpu));
+  if (group.gpus > 0) out.set("gpu", write_processor(group.gpu));
+  out.set("stages", Json::object(group.stages, write_stage));
+  return out.set("paths", Json::object(group.paths, [](auto& path) { return Json::list(path); }));
+}
+
+}  // namespace
+
+Machine parse_machine(std::string_view json, const std::string& file) {
+  const Field root = Field::parse(json, file);
+  root.require_format(kFormat, false);
+  root.allow({"format", "version", "name", "model", "piecewise", "mpi", "groups",
+              "collective_spread", "checks", "notes"});
+  Machine machine{.name = root.at("name").text(),
+                  .model = static_cast<Model>(root.at("model").choice(model_names())),
+                  .mpi = root.text_or("mpi")};
+  if (const auto piecewise = root.find("piecewise")) machine.piecewise = piecewise->flag();
+  for (const Field& group : at_least_one(root.at("groups"))) {
+    if (machine.groups.size() == kMaxNodeGroups) {
+      group.fail(fmt::format("more than {} node groups", kMaxNodeGroups), "merge similar ones");
+    }
+    machine.groups.push_back(read_group(group));
+  }
+  if (const auto spreads = root.find("collective_spread")) {
+    for (const Field& spread : spreads->members()) {
+      machine.collective_spread[spread.key()] = spread.non_negative();
+    }
+  }
+  if (const auto checks = root.find("checks")) {
+    for (const Field& check : checks->items()) {
+      check.allow({"name", "points", "median_error", "worst_error"});
+      machine.checks.push_back({check.at("name").text(), check.integer_or("points", 0, 0, 1 << 30),
+                                check.at("median_error").non_negative(),
+                                check.at("worst_error").non_negative()});
+    }
+  }
+  if (const auto notes = root.find("notes")) machine.notes = notes->texts();
+  return machine;
+}
+
+Machine load_machine(const std::filesystem::path& file) {
+  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
+    throw InputError({file.string()}, "no such file",
+                     "make a Machine with: hlogn-calibrate --cluster CLUSTER.json --out FILE");
+  }
+  return parse_machine(read_text(file), file.string());
+}
+
+Json write_check(const Check& check) {
+  return Json::object()
+      .set("name", check.name)
+      .set("points", check.points)
+      .set("median_error", check.median_error)
+      .set("worst_error", check.worst_error);
+}
+
+std::string to_json(const Machine& machine) {
+  return Json::document(kFormat)
+      .set("name", machine.name)
+      .set("model", name_of(machine.model))
+      .set("piecewise", machine.piecewise)
+      .set_unless("mpi", machine.mpi)
+      .set("groups", Json::list(machine.groups, write_group))
+      .set("collective_spread", Json::object(machine.collective_spread))
+      .set("checks", Json::list(machine.checks, write_check))
+      .set("notes", Json::list(machine.notes))
+      .dump();
+}
+
+}  // namespace hlogn

@@ -1,0 +1,144 @@
+#include "nouns/scope.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+#include <fmt/format.h>
+#include <muParser.h>
+
+#include <hlogn/rounds.hpp>
+
+namespace hlogn {
+namespace {
+
+constexpr double kLargestWhole = 0x1p53;
+
+double grid_extent(double ranks, double dimensions, double axis) {
+  if (!(ranks >= 1 && ranks <= 0x1p44 && dimensions <= 8 && axis >= 0 && axis + 1 <= dimensions)) {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  return process_grid(std::llround(ranks), static_cast<int>(dimensions))[static_cast<int>(axis)];
+}
+
+bool has_assignment(std::string_view text) {
+  for (auto at = text.find('='); at != std::string_view::npos; at = text.find('=', at + 1)) {
+    const bool ends_comparison = at > 0 && std::string_view("<>!=").find(text[at - 1]) < 4;
+    if (!ends_comparison && text.substr(at, 2) != "==") return true;
+  }
+  return false;
+}
+
+std::unique_ptr<mu::Parser> new_parser() {
+  auto parser = std::make_unique<mu::Parser>();
+  using Function = double (*)(double);
+  // muParser's own log2 divides two logarithms, and is not exact at every power of two.
+  const std::array<std::pair<const char*, Function>, 4> functions{{
+      {"log2", [](double x) { return std::log2(x); }},
+      {"ceil", [](double x) { return std::ceil(x); }},
+      {"floor", [](double x) { return std::floor(x); }},
+      {"cbrt", [](double x) { return std::cbrt(x); }},
+  }};
+  for (const auto& [name, function] : functions) parser->DefineFun(name, function);
+  parser->DefineFun("mod", +[](double a, double b) { return std::fmod(a, b); });
+  parser->DefineFun("grid", grid_extent);
+  return parser;
+}
+
+}  // namespace
+
+Scope::Scope() = default;
+Scope::~Scope() = default;
+
+void Scope::declare(const std::string& name, const Place& place) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
+      !std::ranges::all_of(name, allowed)) {
+    throw InputError(place, in_quotes(name) + " cannot be used in an expression",
+                     "start with a letter, and use only letters, digits and '_'");
+  }
+  if (!values_.emplace(name, 1).second) {
+    throw InputError(place, in_quotes(name) + " is defined twice, or is a built-in name",
+                     "rename it");
+  }
+}
+
+mu::Parser& Scope::compiled(const Formula& formula) {
+  if (const auto found = parsers_.find(formula.text); found != parsers_.end()) {
+    return *found->second;
+  }
+  const auto fault = [&](std::string_view problem, std::string_view remedy) {
+    return InputError(formula.place, fmt::format("in {}: {}", in_quotes(formula.text), problem),
+                      remedy);
+  };
+  if (has_assignment(formula.text)) throw fault("'=' is not an operator", "compare with '=='");
+  // muParser shares one locale object among all its parsers.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  auto parser = new_parser();
+  try {
+    parser->SetExpr(formula.text);
+    const mu::varmap_type used = parser->GetUsedVar();
+    for (const auto& variable : used) {
+      const auto found = values_.find(variable.first);
+      if (found == values_.end()) {
+        std::vector<std::string> known;
+        for (const auto& value : values_) known.push_back(value.first);
+        throw fault("unknown name " + in_quotes(variable.first), suggest(variable.first, known));
+      }
+      parser->DefineVar(variable.first, &found->second);
+    }
+    parser->Eval();
+  } catch (const mu::ParserError& error) {
+    throw fault(error.GetMsg(), R"(write an expression such as "8 * n^3 / ranks")");
+  }
+  if (parser->GetNumResults() != 1) {
+    throw fault("a comma stands outside a function", "write numbers like 1000000 or 1.5");
+  }
+  return *(parsers_[formula.text] = std::move(parser));
+}
+
+void Scope::check(const Formula& formula) {
+  if (!formula.constant) compiled(formula);
+}
+
+void Scope::refuse(const Formula& formula, double value, std::string_view wanted) const {
+  const auto ranks = values_.find("ranks");
+  const std::string where =
+      formula.constant || ranks == values_.end() ? "" : fmt::format(" on {} ranks", ranks->second);
+  throw InputError(formula.place,
+                   formula.constant ? fmt::format("{} must be {}", formula.text, wanted)
+                                    : fmt::format("{} gives {}{}, but must be {}",
+                                                  in_quotes(formula.text), value, where, wanted),
+                   formula.constant ? "correct it" : "correct it, or the parameters that it uses");
+}
+
+double Scope::value(const Formula& formula) {
+  const double result = formula.constant ? *formula.constant : compiled(formula).Eval();
+  if (!std::isfinite(result)) refuse(formula, result, "a finite number");
+  return result;
+}
+
+double Scope::amount(const Formula* formula, double fallback) {
+  if (formula == nullptr) return fallback;
+  const double result = value(*formula);
+  if (result < 0) refuse(*formula, result, "zero or more");
+  return result;
+}
+
+std::int64_t Scope::whole(const Formula* formula, std::int64_t fallback, std::int64_t least,
+                          std::int64_t most) {
+  if (formula == nullptr) return fallback;
+  const double result = value(*formula);
+  const double nearest = std::round(result);
+  if (std::abs(result - nearest) > 1e-9 * std::abs(result) || nearest < least ||
+      nearest > std::min<double>(most, kLargestWhole)) {
+    refuse(*formula, result, fmt::format("a whole number from {} to {}", least, most));
+  }
+  return static_cast<std::int64_t>(nearest);
+}
+
+}  // namespace hlogn

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include <hlogn/rounds.hpp>
+
+#include "evaluate/traffic.hpp"
+#include "fixtures.hpp"
+
+namespace hlogn::testing {
+namespace {
+
+using Count = std::int64_t;
+using ::testing::ElementsAre;
+
+/// Each repeat as a round of its own.
+std::vector<Round> unrolled(const std::vector<Round>& rounds) {
+  std::vector<Round> all;
+  for (Round round : rounds) {
+    for (Count r = 0; r < round.repeats; ++r, round.distance += round.distance_step)
+      all.push_back(round);
+  }
+  return all;
+}
+
+/// For each member, whose data can have reached it. Also checks that sends and receives pair up.
+std::vector<std::set<Count>> reach(const std::vector<Round>& rounds, Count members) {
+  std::vector<std::set<Count>> known(members);
+  for (Count i = 0; i < members; ++i) known[i] = {i};
+  for (const Round& round : unrolled(rounds)) {
+    const auto before = known;
+    std::multiset<std::pair<Count, Count>> sent;
+    std::multiset<std::pair<Count, Count>> received;
+    for (Count i = 0; i < members; ++i) {
+      for (Count k = 0; k < round.sends(i); ++k) sent.emplace(i, round.target(i, k));
+      for (Count k = 0; k < round.receives(i); ++k) received.emplace(round.source(i, k), i);
+    }
+    EXPECT_EQ(sent, received);
+    for (const auto& [from, to] : sent)
+      known.at(to).insert(before[from].begin(), before[from].end());
+  }
+  return known;
+}
+
+TEST(Collectives, EveryAlgorithmDeliversToAllWhoNeedIt) {
+  for (const std::string& collective : collective_names()) {
+    for (const std::string& algorithm : algorithms_of(collective)) {
+      for (const Count n : {1, 2, 3, 5, 6, 8, 13, 16}) {
+        SCOPED_TRACE(::testing::Message() << collective << " " << algorithm << " " << n);
+        const auto known = reach(collective_rounds(collective, algorithm, n, 1024), n);
+        const bool from_root = collective == "bcast" || collective == "scatter";
+        const bool to_root = collective == "reduce" || collective == "gather";
+        for (Count i = 0; i < (to_root ? 1 : n); ++i) {
+          EXPECT_TRUE(from_root ? known[i].contains(0) : std::ssize(known[i]) == n)
+              << "member " << i;
+        }
+      }
+    }
+  }
+}
+
+TEST(Collectives, MoveTheTextbookVolumes) {
+  const auto sent_by_root = [](const char* collective, const char* algorithm, Count n) {
+    double bytes = 0;
+    for (const Round& round : unrolled(collective_rounds(collective, algorithm, n, 1600))) {
+      bytes += round.sends(0) * round.bytes;
+    }
+    return bytes;
+  };
+  EXPECT_EQ(sent_by_root("allreduce", "recursive_doubling", 16), 4 * 1600);
+  EXPECT_EQ(sent_by_root("allreduce", "ring", 16), 2 * 1500);
+  EXPECT_EQ(sent_by_root("allreduce", "rabenseifner", 16), 2 * 1500);
+  EXPECT_EQ(sent_by_root("allgather", "bruck", 13), 12 * 1600);
+  EXPECT_EQ(sent_by_root("scatter", "binomial", 13), 12 * 1600);
+  EXPECT_EQ(sent_by_root("alltoall", "bruck", 16), 4 * 8 * 1600);
+  EXPECT_EQ(sent_by_root("alltoall", "pairwise", 13), 12 * 1600);
+}
+
+TEST(Rounds, TransposePartnersAreThoseOfTheReference) {
+  const auto partners = [](Count members, Count rows) {
+    const Round round{.pattern = Round::Pattern::Transpose, .members = members, .distance = rows};
+    std::vector<Count> all(members);
+    for (Count i = 0; i < members; ++i) all[i] = round.sends(i) > 0 ? round.target(i, 0) : i;
+    return all;
+  };
+  EXPECT_THAT(partners(2, 1), ElementsAre(0, 1));
+  EXPECT_THAT(partners(4, 2), ElementsAre(0, 2, 1, 3));
+  EXPECT_THAT(partners(8, 2), ElementsAre(0, 1, 4, 5, 2, 3, 6, 7));
+}
+
+TEST(Rounds, ProcessGridsAreNearCubes) {
+  EXPECT_THAT(process_grid(64, 3), ElementsAre(4, 4, 4));
+  EXPECT_THAT(process_grid(12, 2), ElementsAre(4, 3));
+  EXPECT_THAT(process_grid(7, 3), ElementsAre(7, 1, 1));
+}
+
+TEST(Traffic, TheSampledNodesIncludeTheBusiest) {
+  const Machine machine = machine_of({cpu_group()});
+  std::mt19937 random(7);
+  for (int trial = 0; trial < 150; ++trial) {
+    const Count nodes = 1 + random() % 24;
+    const int each = 1 + static_cast<int>(random() % 12);
+    const Placement placement(machine, nodes, [&](auto&) { return std::pair(each, 1); });
+    const std::string& collective = collective_names()[random() % collective_names().size()];
+    const auto algorithms = algorithms_of(collective);
+    const std::string& algorithm = algorithms[random() % algorithms.size()];
+    for (const Round& round : collective_rounds(collective, algorithm, nodes * each, 8)) {
+      std::vector<double> out(nodes);
+      std::vector<double> in(nodes);
+      for (Count i = 0; i < nodes * each; ++i) {
+        for (Count k = 0; k < round.sends(i); ++k) {
+          const Count to = round.target(i, k) / each;
+          if (to != i / each) ++out[i / each], ++in[to];
+        }
+      }
+      double sampled = 0;
+      for (const NodeTraffic& node : busiest_traffic(placement, {nodes * each, 1}, round)) {
+        sampled = std::max({sampled, node.inter.sent, node.inter.received});
+      }
+      EXPECT_EQ(sampled, std::max(std::ranges::max(out), std::ranges::max(in)))
+          << collective << " " << algorithm << " " << nodes << "x" << each << " at "
+          << round.distance;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hlogn::testing
