@@ -1,0 +1,12 @@
+# scripts/build-probes compiles the same sources without CMake; the gpu_* files need CUDA.
+add_library(hlogn_sampler STATIC sampler.cpp)
+target_include_directories(hlogn_sampler PUBLIC .)
+
+add_executable(hlogn-probe collectives.cpp context.cpp cpu.cpp cpu_loops.cpp hosts.cpp main.cpp
+                           messages.cpp)
+target_link_libraries(hlogn-probe PRIVATE hlogn_sampler hlogn::platform)
+set_source_files_properties(cpu_loops.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
+if(HLOGN_HAVE_CUDA)
+  target_sources(hlogn-probe PRIVATE gpu_copies.cpp gpu_loops.cu gpu_messages.cpp gpu_rates.cpp)
+endif()
+install(TARGETS hlogn-probe)
