@@ -1,6 +1,8 @@
 """Fixtures for the tests that drive the built programs."""
 
+import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,48 @@ def mpirun():
         OMPI_MCA_hwloc_base_binding_policy="none",
     )
     return [os.environ.get("HLOGN_MPIEXEC") or "mpirun"]
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real benchmark logs."""
+    if not os.environ.get("HLOGN_TEST_DATA"):
+        pytest.skip("HLOGN_TEST_DATA is not set")
+    return Path(os.environ["HLOGN_TEST_DATA"])
+
+
+class Hlogn:
+    """Runs the hlogn command in one folder: a text of plain words, then any further arguments."""
+
+    def __init__(self, program, folder):
+        self.program = program
+        self.folder = folder
+
+    def run(self, words, *more, status=0):
+        command = [self.program, *words.split(), *map(str, more)]
+        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        assert result.returncode == status, result.stderr
+        return result
+
+    def json(self, words, *more):
+        return json.loads(self.run(words, *more, "--json").stdout)
+
+    def refusal(self, words, *more):
+        """The one line with which it refuses bad input."""
+        result = self.run(words, *more, status=2)
+        assert result.stdout == ""
+        (line,) = [text for text in result.stderr.splitlines() if not text.startswith("[")]
+        return line
+
+    def write(self, name, content):
+        (self.folder / name).write_text(
+            content if isinstance(content, str) else json.dumps(content)
+        )
+
+
+@pytest.fixture
+def hlogn(build_dir, tmp_path):
+    return Hlogn(build_dir / "bin" / "hlogn", tmp_path)
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/fit_machine.hpp>
+
+#include "fit/baselines.hpp"
+#include "fit/checks.hpp"
+#include "fit/processors.hpp"
+#include "fit/stages.hpp"
+
+namespace hlogn {
+namespace {
+
+/// How many different nodes have the same `identity` as `host`.
+int count_sharers(const std::vector<Host>& hosts, const Host& host, std::string Host::* identity) {
+  std::vector<std::string> names;
+  for (const Host& other : hosts) {
+    if (!(host.*identity).empty() && other.*identity == host.*identity &&
+        std::ranges::find(names, other.name) == names.end()) {
+      names.push_back(other.name);
+    }
+  }
+  return std::max<int>(names.size(), 1);
+}
+
+/// What the cluster file says, and what the probes found where it is silent.
+NodeGroup describe_group(const NodeSpec& node, const Host* host, const std::vector<Host>& hosts) {
+  if (!node.cores && host == nullptr) {
+    throw InputError(node.place, "\"cores\" is missing, and no probe ran to find it",
+                     "give the cores of a node");
+  }
+  const Host found = host != nullptr ? *host : Host{};
+  return {.name = node.name,
+          .count = node.count,
+          .cores = node.cores.value_or(found.cores),
+          .gpus = node.gpus.value_or(found.gpus),
+          .memory = node.memory ? node.memory->value : found.memory,
+          .gpu_memory = node.gpu.memory ? node.gpu.memory->value : found.gpu_memory,
+          .price = node.price,
+          .power = node.power,
+          .nodes_per_host = count_sharers(hosts, found, &Host::boot_id),
+          .nodes_per_gpu = count_sharers(hosts, found, &Host::gpu_id)};
+}
+
+void note_group(const NodeGroup& group, const Host* host, const Rows& rows, Machine& machine) {
+  const auto note = [&](std::string text) {
+    machine.notes.push_back(machine.groups.size() > 1 ? group.name + ": " + text : std::move(text));
+  };
+  if (host != nullptr && host->gpus == 0) {
+    note(group.gpus > 0 ? "The probes found no GPU, so the GPU's parameters are assumed."
+                        : "No GPU was found, so none was measured.");
+  } else if (group.gpus == 0 &&
+             std::ranges::any_of(rows, [](auto* r) { return r->memory != "host"; })) {
+    note("The nodes have no \"gpus\", so the measurements of GPUs were not used.");
+  }
+  if (group.nodes_per_host > 1) {
+    note(fmt::format("{} nodes run on one host and share its memory bus: an emulated cluster.",
+                     group.nodes_per_host));
+  }
+  if (group.nodes_per_gpu > 1) note(fmt::format("{} nodes share one GPU.", group.nodes_per_gpu));
+  if (group.stages.at("network").time.origin.provenance == Provenance::Assumed && !rows.empty()) {
+    note("No ping-pong between nodes was measured, so the network rests on assumed values.");
+  }
+}
+
+}  // namespace
+
+Machine fit_machine(const Cluster& cluster, const Measurements& measurements,
+                    const FitOptions& options) {
+  Machine machine{.name = cluster.name, .notes = measurements.notes};
+  if (!measurements.hosts.empty()) machine.mpi = measurements.hosts.front().mpi;
+  machine.groups.resize(cluster.nodes.size());
+  for (std::size_t g = 0; g < cluster.nodes.size(); ++g) {
+    const NodeSpec& node = cluster.nodes[g];
+    const auto found = std::ranges::find_if(measurements.hosts, [&](const Host& host) {
+      return host.group.empty() || host.group == node.name;
+    });
+    const Host* host = found == measurements.hosts.end() ? nullptr : &*found;
+    const Rows rows = rows_of(measurements, node.name);
+    NodeGroup& group = machine.groups[g] = describe_group(node, host, measurements.hosts);
+    fit_stages(cluster, node, rows, group, machine.notes);
+    fit_processors(node, rows, group);
+    if (host != nullptr && group.cpu.model.empty()) group.cpu.model = host->cpu;
+    if (host != nullptr && group.gpu.model.empty()) group.gpu.model = host->gpu;
+    note_group(group, host, rows, machine);
+  }
+  fit_kernel_rates(machine, measurements);
+  return refit_as(machine, cluster, measurements, options);
+}
+
+Machine refit_as(const Machine& full, const Cluster& cluster, const Measurements& measurements,
+                 const FitOptions& options) {
+  Machine machine = full;
+  machine.model = options.model.value_or(cluster.paths.empty() ? Model::HLog3GPM : Model::HLognGPM);
+  machine.piecewise = !is_baseline(machine.model) || options.piecewise_baseline;
+  if (machine.model != Model::HLognGPM && !cluster.paths.empty()) {
+    machine.notes.emplace_back("Only the model hlogngpm uses the cluster file's \"paths\".");
+  }
+  for (std::size_t g = 0; g < machine.groups.size(); ++g) {
+    NodeGroup& group = machine.groups[g];
+    const Rows rows = rows_of(measurements, group.name);
+    if (machine.model == Model::HLognGPM) {
+      add_stages(cluster, cluster.nodes[g], rows, group, machine.notes);
+    } else if (is_baseline(machine.model)) {
+      make_baseline(machine.model, machine.piecewise, rows, group);
+    }
+  }
+  check_machine(machine, measurements);
+  return machine;
+}
+
+}  // namespace hlogn

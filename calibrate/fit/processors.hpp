@@ -1,0 +1,13 @@
+#pragma once
+
+#include <hlogn/cluster.hpp>
+#include <hlogn/machine.hpp>
+
+#include "fit/rows.hpp"
+
+namespace hlogn {
+
+/// Gives `group` its CPU's and its GPU's tables, measured where they were and assumed elsewhere.
+void fit_processors(const NodeSpec& node, const Rows& rows, NodeGroup& group);
+
+}  // namespace hlogn

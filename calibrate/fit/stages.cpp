@@ -1,0 +1,162 @@
+#include "fit/stages.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/statistics.hpp>
+#include <hlogn/units.hpp>
+
+#include "fit/priors.hpp"
+
+namespace hlogn {
+namespace {
+
+constexpr std::array<std::pair<const char*, Curve Stage::*>, 5> kOtherCurves{{
+    {"send_overhead", &Stage::send_overhead},
+    {"receive_overhead", &Stage::receive_overhead},
+    {"stream", &Stage::gap},
+    {"exchange", &Stage::exchange},
+    {"bistream", &Stage::duplex_gap},
+}};
+
+/// A further stage has to cut the held-out error to this part of what it was.
+constexpr double kWorthAStage = 0.8;
+
+/// The flows that left one node. Only the largest count tells of the shared limit.
+std::optional<Curve> fit_shared_gap(const Rows& rows, std::string_view name) {
+  const auto flows = [](const Measurement* row) {
+    return row->nodes > 2 ? std::min(row->pairs, row->ranks_per_node) : row->pairs;
+  };
+  Rows streams = all_across(rows, name, "stream");
+  int most = 2;
+  for (const Measurement* row : streams) most = std::max(most, flows(row));
+  std::erase_if(streams, [&](const Measurement* row) { return flows(row) != most; });
+  std::vector<Timing> timings = timings_of(streams);
+  for (Timing& timing : timings) timing.seconds /= most;
+  return fit_rows(streams, timings, {.hold_out = false});
+}
+
+/// A stream alone gives the slope, but not the latency that it hides.
+Curve time_from_stream(const Curve& gap, const Curve& prior) {
+  const Estimate latency = prior.ranges.front().base;
+  const double hidden = std::max(latency.value - gap.at(1).value, 0.0);
+  Curve time = gap;
+  for (Range& range : time.ranges) range.base = range.base + Estimate{hidden, latency.sigma};
+  time.slope_origin = gap.origin;
+  time.origin = prior.origin;
+  return time;
+}
+
+Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
+                const std::string& name, int cores, std::vector<std::string>& notes) {
+  const Stage prior = prior_stage(cluster, node, cores, name);
+  Stage stage = prior;
+  if (const Rows lone = across(rows, name, lone_benchmark(name)); !lone.empty()) {
+    const auto time = fit_rows(lone, timings_of(lone));
+    if (!time) {
+      throw InputError(
+          {origin_of(lone).source},
+          fmt::format("too few points: the {} of \"{}\" has fewer than {} sizes above 0",
+                      lone_benchmark(name), name, kLeastSizes),
+          "run the benchmark over its whole range of sizes");
+    }
+    stage.time = *time;
+    // A published gap or overhead need not suit the link that was measured.
+    stage.gap = stage.send_overhead = stage.receive_overhead = {};
+    if (!time->ranges.back().slope_identified()) {
+      notes.push_back(fmt::format(
+          "The sizes measured on \"{}\", up to {}, are too small to show its bandwidth.", name,
+          format_quantity(time->ranges.back().measured_to, Dimension::Size)));
+    }
+  }
+  for (const auto& [benchmark, member] : kOtherCurves) {
+    const Rows chosen = across(rows, name, benchmark);
+    if (chosen.empty()) continue;
+    if (const auto curve = fit_rows(chosen, timings_of(chosen), {.hold_out = false})) {
+      stage.*member = *curve;
+    } else {
+      notes.push_back(fmt::format("{}: its {} has fewer than {} sizes, and was not used.",
+                                  origin_of(chosen).source, benchmark, kLeastSizes));
+    }
+  }
+  const auto measured = [](const Curve& c) { return c.known() && c.ranges[0].measured_to > 0; };
+  if (!measured(stage.time) && measured(stage.gap)) {
+    stage.time = time_from_stream(stage.gap, prior.time);
+  }
+  if (const auto shared = fit_shared_gap(rows, name)) stage.shared_gap = *shared;
+  return stage;
+}
+
+bool is_described(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
+                  std::string_view name) {
+  const StageFigures given = given_figures(cluster, node, name);
+  return given.latency || given.bandwidth || !across(rows, name, "pingpong").empty() ||
+         !across(rows, name, "stream").empty();
+}
+
+/// Whatever a whole message takes beyond its three stages: the hand-overs between them.
+void try_handoff(const Rows& rows, const std::string& path, NodeGroup& group,
+                 std::vector<std::string>& notes) {
+  const Rows whole = across(rows, path, "pingpong");
+  std::vector<std::string>& stages = group.paths.at(path);
+  std::vector<Timing> timings = timings_of(whole);
+  std::vector<double> errors;
+  for (Timing& timing : timings) {
+    for (const std::string& name : stages) {
+      timing.explained += group.stages.at(name).time.at(timing.bytes).value;
+    }
+    errors.push_back(std::abs(timing.explained / timing.seconds - 1));
+  }
+  const auto handoff = fit_rows(whole, timings);
+  if (!handoff || !handoff->held_out_error) return;
+  const bool better = *handoff->held_out_error < kWorthAStage * median(errors);
+  notes.push_back(fmt::format(
+      "{}: the held-out error is {:.1f}% with n = {} and {:.1f}% with a hand-over stage; n = {}.",
+      path, 100 * median(errors), stages.size(), 100 * *handoff->held_out_error,
+      stages.size() + (better ? 1 : 0)));
+  if (!better) return;
+  const std::string name = "handoff" + path.substr(path.find('.'));
+  group.stages[name] = {
+      .kind = Stage::Kind::Copy, .time = *handoff, .gap = *handoff, .shared = false};
+  stages.insert(stages.begin() + 1, name);
+}
+
+}  // namespace
+
+void fit_stages(const Cluster& cluster, const NodeSpec& node, const Rows& rows, NodeGroup& group,
+                std::vector<std::string>& notes) {
+  for (const std::string& name : standard_stage_names()) {
+    const bool of_hosts = name == "network" || name == "shm";
+    if (!of_hosts && group.gpus == 0) continue;
+    if (name.starts_with("gpu_aware") && !is_described(cluster, node, rows, name)) continue;
+    group.stages[name] = fit_stage(cluster, node, rows, name, group.cores, notes);
+    if (!of_hosts) group.paths[name] = {name};
+  }
+  group.paths["host.inter"] = {"network"};
+  group.paths["host.intra"] = {"shm"};
+  if (group.gpus > 0) {
+    group.paths["gpu.inter"] = {"d2h", "network", "h2d"};
+    group.paths["gpu.intra"] = {"d2h", "shm", "h2d"};
+  }
+}
+
+void add_stages(const Cluster& cluster, const NodeSpec& node, const Rows& rows, NodeGroup& group,
+                std::vector<std::string>& notes) {
+  for (const auto& [path, stages] : cluster.paths) {
+    if (group.gpus == 0 && !path.starts_with("host")) continue;
+    for (const std::string& name : stages) {
+      if (!group.stages.contains(name)) {
+        group.stages[name] = prior_stage(cluster, node, group.cores, name);
+      }
+    }
+    group.paths[path] = stages;
+  }
+  for (const std::string path : {"gpu.inter", "gpu.intra"}) {
+    if (group.gpus > 0 && !cluster.paths.contains(path)) try_handoff(rows, path, group, notes);
+  }
+}
+
+}  // namespace hlogn

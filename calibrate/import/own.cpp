@@ -1,0 +1,85 @@
+// The JSON lines that hlogn's own probes and kernels print.
+
+#include "import/own.hpp"
+
+#include <algorithm>
+
+#include <hlogn/machine.hpp>
+
+#include "import/log.hpp"
+
+namespace hlogn {
+namespace {
+
+constexpr std::string_view kKernelFormat = "hlogn-kernel-run";
+
+void read_kernel_run(const Field& line, Measurements& table) {
+  line.require_format(kKernelFormat, false);
+  if (!line.at("verified").flag())
+    line.fail("this run failed verification", "its time is not used");
+  Measurement run{.benchmark = "kernel",
+                  .seconds = line.at("seconds").positive(),
+                  .nodes = line.integer_or("nodes", 1, 1, 1 << 30),
+                  .threads = line.integer_or("threads", 1, 1, kMaxCores),
+                  .workload = line.at("workload").text(),
+                  .ranks = line.integer_or("ranks", 1, 1, 1 << 30)};
+  run.ranks_per_node = std::clamp(run.ranks / run.nodes, 1, kMaxCores);
+  for (const char* key : {"class", "mode", "implementation"})
+    run.settings[key] = line.at(key).text();
+  const std::vector<Field> phases = line.at("phases").items();
+  const auto staged = [](const Field& phase) {
+    return phase.at("kernel").text() == "cg.product" && phase.at("device").text() == "gpu";
+  };
+  if (run.ranks == 1 && std::ranges::any_of(phases, staged)) run.settings["staged"] = "1";
+  // A hybrid run's time depends on the split that it was given, so it is no rate.
+  if (run.settings["mode"] == "hybrid") run.benchmark = "run";
+  table.rows.push_back(run);
+  if (run.benchmark == "run") return;
+  for (const Field& phase : phases) {
+    Measurement part = run;
+    part.kernel = phase.at("kernel").text();
+    part.memory = phase.at("device").text() == "gpu" ? "gpu" : "host";
+    part.seconds = phase.at("seconds").non_negative();
+    if (part.seconds > 0) table.rows.push_back(std::move(part));
+  }
+}
+
+}  // namespace
+
+void read_own_line(const Field& line, Measurements& table) {
+  const std::string format = line.text_or("format");
+  if (format == kKernelFormat) {
+    read_kernel_run(line, table);
+  } else if (format == kProbeLogFormat) {
+    line.require_format(kProbeLogFormat, false);
+  } else if (line.find("benchmark")) {
+    table.rows.push_back(read_measurement(line));
+  } else if (line.find("host") && line.find("cores")) {
+    table.hosts.push_back(read_host(line));
+  }
+}
+
+bool import_own(const Log& log, Measurements& table) {
+  bool seen = false;
+  const std::size_t first_row = table.rows.size();
+  for (std::size_t i = 0; i < log.lines.size(); ++i) {
+    const std::string_view line = log.lines[i];
+    if (!line.starts_with("{\"")) continue;
+    const bool header = contains(line, kProbeLogFormat);
+    seen = seen || header || contains(line, kKernelFormat);
+    if (!seen) continue;
+    try {
+      read_own_line(Field::parse(line, header ? log.file : "", static_cast<int>(i + 1)), table);
+    } catch (const InputError& error) {
+      // A newer format is not noise to pass over.
+      if (header && line.ends_with('}')) throw;
+      log.drop(i, line.ends_with('}') ? error.what() : "the line was cut short", table);
+    }
+  }
+  for (std::size_t i = first_row; i < table.rows.size(); ++i) {
+    if (table.rows[i].origin.source.empty()) table.rows[i].origin.source = log.file;
+  }
+  return seen;
+}
+
+}  // namespace hlogn

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include <hlogn/cluster.hpp>
+#include <hlogn/measurements.hpp>
+
+namespace hlogn {
+
+/// The measurements in a log, which is recognised by its content: OSU, NPB, hlogn's probes and
+/// kernels, or a Measurements file. Other lines are passed over, and bad rows are dropped with a
+/// note. Throws InputError if no row is left.
+[[nodiscard]] Measurements import_text(std::string_view text, const std::string& file);
+[[nodiscard]] Measurements import_file(const std::filesystem::path& file);
+
+/// Imports the log and completes each row's layout from what the cluster file says of it. Throws
+/// InputError if the layout is still open, or if the two contradict each other.
+[[nodiscard]] Measurements import_log(const LogFile& log, const Cluster& cluster);
+
+}  // namespace hlogn

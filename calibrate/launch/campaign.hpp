@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <hlogn/calibrate/calibrate.hpp>
+
+#include "launch/journal.hpp"
+#include "launch/mpirun.hpp"
+
+namespace hlogn {
+
+/// One launch of a kernel.
+struct KernelJob {
+  /// Names it in messages and in the journal.
+  std::string title;
+  /// "npb-ep" or "npb-cg".
+  std::string workload;
+  std::vector<std::string> arguments;
+  Allocation allocation;
+  /// Its rows describe this group, and may set rates. With none, it is a run to be predicted.
+  std::string group;
+  /// Added to the launcher's timeout.
+  double expected_seconds = 0;
+};
+
+/// The jobs of one calibration or validation. Each is journalled as it runs and skipped if the
+/// journal already has it. A job that fails does not stop the others.
+class Campaign {
+ public:
+  /// Finds what nodes there are. Throws InputError if they are not those of the cluster file.
+  Campaign(const Cluster& cluster, JobOptions options);
+
+  [[nodiscard]] const Cluster& cluster() const { return cluster_; }
+  [[nodiscard]] const Measurements& table() const { return journal_.table(); }
+  void tell(std::string_view text) const { options_.progress(text); }
+
+  /// The nodes that were found, in one group or in all.
+  [[nodiscard]] std::vector<Host> hosts(std::string_view group = {}) const;
+  /// The first `nodes` of `hosts`.
+  [[nodiscard]] Allocation allocate(const std::vector<Host>& hosts, int nodes,
+                                    int ranks_per_node) const;
+
+  void probe(const std::string& group, const Allocation& allocation,
+             std::vector<std::string> series);
+  void run(const KernelJob& job);
+
+  /// Throws RunError if any job has failed so far.
+  void require_success() const;
+  /// Also gives the journal its final name.
+  void finish();
+
+ private:
+  void find_hosts();
+  [[nodiscard]] std::vector<Host> inventory(const Allocation& allocation);
+  /// Passes on each JSON line of the program's output. Returns why it failed, if it did.
+  std::string launch(const Allocation& allocation, const std::string& program,
+                     const std::vector<std::string>& arguments, double extra_seconds,
+                     const std::function<void(const Field&)>& on_object);
+  void record_failure(const std::string& title, const std::string& why);
+
+  const Cluster& cluster_;
+  JobOptions options_;
+  Mpirun mpirun_;
+  Journal journal_;
+  /// Nodes are named to the launcher only where its first nodes will not do.
+  bool names_hosts_ = false;
+  std::vector<std::string> failures_;
+};
+
+}  // namespace hlogn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <hlogn/cluster.hpp>
+
+namespace hlogn {
+
+/// Where a job runs. With no `hosts`, on the launcher's first nodes.
+struct Allocation {
+  int nodes = 1;
+  int ranks_per_node = 1;
+  std::vector<std::string> hosts;
+};
+
+/// Builds the launcher's command lines: ranks fill one node after another, and are not bound,
+/// since our programs pin their own threads.
+class Mpirun {
+ public:
+  /// Throws InputError if the launcher is missing, or is of no known kind.
+  explicit Mpirun(const Cluster& cluster);
+
+  [[nodiscard]] std::vector<std::string> command(const Allocation& allocation) const;
+
+ private:
+  enum class Kind { OpenMpi, Hydra, Template };
+  std::vector<std::string> words_;
+  Kind kind_ = Kind::Template;
+};
+
+}  // namespace hlogn
