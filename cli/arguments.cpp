@@ -1,0 +1,74 @@
+#include <chrono>
+#include <cmath>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include <hlogn/units.hpp>
+
+#include "command.hpp"
+#include "table.hpp"
+
+namespace hlogn::cli {
+
+std::vector<std::string> Arguments::all(std::string_view name) const {
+  const auto found = values.find(name);
+  return found == values.end() ? std::vector<std::string>{} : found->second;
+}
+
+std::string Arguments::text(std::string_view name, std::string fallback) const {
+  return has(name) ? all(name).back() : std::move(fallback);
+}
+
+std::vector<std::string> Arguments::list(std::string_view name) const {
+  std::vector<std::string> items;
+  for (const std::string& value : all(name)) {
+    std::istringstream in(value);
+    for (std::string item; std::getline(in >> std::ws, item, ',');) items.push_back(item);
+  }
+  if (has(name) && items.empty())
+    throw InputError(fmt::format("{} is empty", name), "give a value");
+  return items;
+}
+
+std::vector<std::int64_t> Arguments::counts(std::string_view name, std::int64_t most) const {
+  std::vector<std::int64_t> numbers;
+  for (const std::string& item : list(name)) {
+    const double number = parse_number(item).value_or(0);
+    // "7,168" would otherwise be read as two counts; "1,024" can at least be caught.
+    if (number < 1 || number > most || number != std::floor(number) || item.starts_with('0')) {
+      throw InputError(
+          fmt::format("{} cannot be {}", name, in_quotes(item)),
+          fmt::format("give whole numbers from 1 to {}, with commas between them", most));
+    }
+    numbers.push_back(static_cast<std::int64_t>(number));
+  }
+  return numbers;
+}
+
+std::optional<int> Arguments::count(std::string_view name, int most) const {
+  const std::vector<std::int64_t> numbers = counts(name, most);
+  if (numbers.size() > 1) throw InputError(fmt::format("{} takes one number", name), "give one");
+  return numbers.empty() ? std::nullopt : std::optional<int>(numbers.front());
+}
+
+void Arguments::exclude(std::string_view name,
+                        std::initializer_list<std::string_view> others) const {
+  for (const std::string_view other : others) {
+    if (has(name) && has(other)) {
+      throw InputError(fmt::format("{} does not go with {}", other, name), "leave one out");
+    }
+  }
+}
+
+JobOptions Arguments::job_options(std::filesystem::path journal) const {
+  JobOptions options{.journal = std::move(journal), .fresh = has("--fresh")};
+  if (has("--quiet")) return options;
+  options.progress = [start = std::chrono::steady_clock::now()](std::string_view text) {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    if (!text.empty()) fmt::print(stderr, "[{:5.1f} s] {}\n", elapsed.count(), printable(text));
+  };
+  return options;
+}
+
+}  // namespace hlogn::cli

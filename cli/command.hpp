@@ -1,0 +1,60 @@
+// What a command is made of. Only dispatch.cpp sees CLI11, which is slow to compile.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hlogn/calibrate/calibrate.hpp>
+
+namespace hlogn::cli {
+
+struct Option {
+  /// "--nodes"; without dashes, the positional arguments.
+  std::string name;
+  /// "N,N,..." in the help; empty for a flag.
+  std::string value;
+  std::string help;
+  bool repeatable = false;
+};
+
+/// The options as typed. A bad value throws an InputError that names its option.
+struct Arguments {
+  std::map<std::string, std::vector<std::string>, std::less<>> values;
+
+  [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
+  [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
+  [[nodiscard]] std::string text(std::string_view name, std::string fallback = "") const;
+  /// Split at commas.
+  [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
+  [[nodiscard]] std::vector<std::int64_t> counts(std::string_view name, std::int64_t most) const;
+  [[nodiscard]] std::optional<int> count(std::string_view name, int most) const;
+  /// Refuses any of `others` beside `name`.
+  void exclude(std::string_view name, std::initializer_list<std::string_view> others) const;
+
+  /// From --fresh and --quiet, with progress on standard error.
+  [[nodiscard]] JobOptions job_options(std::filesystem::path journal) const;
+};
+
+/// Every command also has --help and --json.
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Option> options;
+  std::function<void(const Arguments&)> run;
+};
+
+[[nodiscard]] Command calibrate_command();
+[[nodiscard]] Command import_command();
+[[nodiscard]] Command predict_command();
+[[nodiscard]] Command validate_command();
+
+/// Runs `hlogn WORDS...`, and returns its exit status.
+[[nodiscard]] int dispatch(std::vector<std::string> words);
+
+}  // namespace hlogn::cli

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cstdio>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <hlogn/calibrate/process.hpp>
+
+#include "command.hpp"
+#include "table.hpp"
+
+namespace hlogn::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+
+void print_usage(const std::vector<Command>& commands, std::FILE* to) {
+  fmt::print(to,
+             "hlogn predicts how a parallel program will run on a CPU/GPU cluster.\n\n"
+             "Usage: hlogn COMMAND [OPTIONS]\n\n");
+  for (const Command& command : commands)
+    fmt::print(to, "  {:<11}{}\n", command.name, command.summary);
+  fmt::print(to,
+             "\nEach has --help and --json. Any program hlogn-NAME runs as hlogn NAME.\n\n"
+             "Example:\n  hlogn calibrate --cluster th1a.json\n"
+             "  hlogn predict --machine th1a.machine.json --workload npb-cg --nodes 4,16,64\n");
+}
+
+void run_command(Command command, std::vector<std::string> words) {
+  command.options.push_back({"--json", "", "print one JSON object"});
+  CLI::App app(command.summary, "hlogn " + command.name);
+  app.footer("Example:\n  " + command.example);
+  app.get_formatter()->column_width(30);
+  std::vector<std::string> names;
+  for (const Option& option : command.options) {
+    names.push_back(option.name);
+    if (option.value.empty()) {
+      app.add_flag(option.name, option.help);
+      continue;
+    }
+    CLI::Option* added =
+        app.add_option(option.name)->description(option.help)->type_name(option.value);
+    if (option.repeatable) added->take_all()->allow_extra_args();
+  }
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    if (word == "--") break;
+    if (word.starts_with("--") && name != "--help" && std::ranges::count(names, name) == 0) {
+      throw InputError("unknown option " + in_quotes(name), suggest(name, names));
+    }
+  }
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", app.help());
+    return;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(error.what(), fmt::format("see hlogn {} --help", command.name));
+  }
+  Arguments arguments;
+  for (const Option& option : command.options) {
+    const std::vector<std::string>& given = app.get_option(option.name)->results();
+    if (given.size() > 1 && !option.repeatable && !option.value.empty()) {
+      throw InputError(option.name + " is given more than once", "give it once");
+    }
+    if (!given.empty()) arguments.values[option.name] = given;
+  }
+  command.run(arguments);
+}
+
+/// Returns only if there is no such program.
+void run_external(const std::string& name, std::vector<std::string>& words) {
+  if (name.find('/') != std::string::npos) return;
+  const auto program = find_program("hlogn-" + name, {own_folder()});
+  if (!program) return;
+  std::string path = program->string();
+  std::vector<char*> arguments{path.data()};
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execv(path.c_str(), arguments.data());
+  throw RunError("cannot run " + path);
+}
+
+int run(std::vector<std::string> words) {
+  const std::vector<Command> commands{calibrate_command(), predict_command(), validate_command(),
+                                      import_command()};
+  if (words.empty()) {
+    print_usage(commands, stderr);
+    return kBadInput;
+  }
+  const std::string name = words.front();
+  words.erase(words.begin());
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_usage(commands, stdout);
+  } else if (name == "--version") {
+    fmt::print("hlogn {}\n", HLOGN_VERSION);
+  } else if (const auto found = std::ranges::find(commands, name, &Command::name);
+             found != commands.end()) {
+    run_command(*found, std::move(words));
+  } else {
+    run_external(name, words);
+    std::vector<std::string> names(commands.size());
+    std::ranges::transform(commands, names.begin(), &Command::name);
+    throw InputError("unknown command " + in_quotes(name), suggest(name, names));
+  }
+  if (std::fflush(stdout) != 0) throw RunError("cannot write the output");
+  return 0;
+}
+
+}  // namespace
+
+int dispatch(std::vector<std::string> words) {
+  try {
+    return run(std::move(words));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "hlogn: {}\n", printable(error.what()));
+    return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
+  }
+}
+
+}  // namespace hlogn::cli

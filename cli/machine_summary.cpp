@@ -1,0 +1,153 @@
+#include "machine_summary.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <hlogn/parameters.hpp>
+#include <hlogn/units.hpp>
+
+#include "table.hpp"
+
+namespace hlogn::cli {
+namespace {
+
+std::string value_of(const Parameter& parameter) {
+  if (!parameter.value) return "not identified";
+  const auto [value, sigma] = *parameter.value;
+  const auto show = [&](double number) {
+    if (parameter.unit == "flop/s") return format_quantity(number, Dimension::FlopRate);
+    if (parameter.unit == "B/s") return format_quantity(number, Dimension::Bandwidth);
+    return seconds(number) + (parameter.unit == "s/B" ? "/B" : "");
+  };
+  if (value == 0) return sigma == 0 ? show(0) : "0 to " + show(kZ90 * sigma);
+  return fmt::format("{} +-{}", show(value), percent(kZ90 * sigma / value));
+}
+
+std::string sizes_of(const Parameter& parameter) {
+  if (parameter.from <= 1) return parameter.to ? "below " + bytes(*parameter.to) : "all";
+  return parameter.to ? bytes(parameter.from) + " to " + bytes(*parameter.to)
+                      : "from " + bytes(parameter.from);
+}
+
+bool is_slope(const Parameter* parameter) { return parameter->unit == "s/B"; }
+
+/// A range's fixed part and its slope share a line.
+void print_stages(const std::vector<const Parameter*>& parameters) {
+  Table table({"stage", "sizes", "fixed", ">at the range's start", "slope", ">per byte", ">rate",
+               "provenance"});
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& base = *parameters[i];
+    const std::string stage = i == 0 || parameters[i - 1]->part != base.part ? base.part : "";
+    std::vector<std::string> row{stage,     sizes_of(base),
+                                 base.name, value_of(base),
+                                 "",        "",
+                                 "",        base.value ? name_of(base.origin.provenance) : ""};
+    if (i + 1 < parameters.size() && is_slope(parameters[i + 1])) {
+      const Parameter& slope = *parameters[++i];
+      row[4] = slope.name;
+      row[5] = value_of(slope);
+      if (slope.value && slope.value->value > 0) {
+        row[6] = format_quantity(1 / slope.value->value, Dimension::Bandwidth);
+      }
+      if (slope.origin.provenance != base.origin.provenance) {
+        row[7] += ", " + name_of(slope.origin.provenance);
+      }
+    }
+    table.add(std::move(row));
+  }
+  table.print();
+}
+
+/// Of a bandwidth table's many working sets, each thread count's smallest and largest.
+void print_processors(const std::vector<const Parameter*>& parameters) {
+  Table table({"processor", "parameter", ">threads", ">at", ">value", "provenance"});
+  const auto same_row = [&](std::size_t a, std::size_t b) {
+    return b < parameters.size() && parameters[a]->name == parameters[b]->name &&
+           parameters[a]->threads == parameters[b]->threads;
+  };
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& p = *parameters[i];
+    const bool is_bandwidth = p.unit == "B/s";
+    if (is_bandwidth && same_row(i, i - 1) && same_row(i, i + 1)) continue;
+    const std::string size = p.from <= 1    ? ""
+                             : is_bandwidth ? bytes(p.from) + " a thread"
+                                            : fmt::format("{:.2g} flops a call", p.from);
+    table.add({i == 0 || parameters[i - 1]->part != p.part ? p.part : "", p.name,
+               std::to_string(p.threads), size, value_of(p), name_of(p.origin.provenance)});
+  }
+  table.print();
+}
+
+void print_errors(const Machine& machine) {
+  Table table({"tried on", ">points", ">median error", ">worst"});
+  for (const NodeGroup& group : machine.groups) {
+    for (const auto& [name, stage] : group.stages) {
+      if (!stage.time.held_out_error) continue;
+      const std::string of = machine.groups.size() > 1 ? " of " + group.name : "";
+      table.add({"held-out sizes: " + name + of, "", percent(*stage.time.held_out_error)});
+    }
+  }
+  for (const Check& check : machine.checks) {
+    table.add({"never fitted: " + check.name, std::to_string(check.points),
+               percent(check.median_error), percent(check.worst_error)});
+  }
+  fmt::print("\n");
+  table.print();
+}
+
+}  // namespace
+
+void print_summary(const Machine& machine) {
+  fmt::print("{}: {}{}; +- gives a 90% interval\n", printable(machine.name), name_of(machine.model),
+             is_baseline(machine.model) && machine.piecewise ? ", piecewise" : "");
+  const std::vector<Parameter> all = parameters_of(machine);
+  for (const NodeGroup& group : machine.groups) {
+    const auto named = [](const std::string& model) {
+      return model.empty() ? "" : " (" + model + ")";
+    };
+    fmt::print("\n{}\n\n",
+               printable(fmt::format("{}: {} x {} core(s){} and {} GPU(s){}", group.name,
+                                     group.count, group.cores, named(group.cpu.model), group.gpus,
+                                     named(group.gpu.model))));
+    std::vector<const Parameter*> of_stages;
+    std::vector<const Parameter*> of_processors;
+    for (const Parameter& p : all) {
+      if (p.group == group.name) (p.threads == 0 ? of_stages : of_processors).push_back(&p);
+    }
+    print_stages(of_stages);
+    fmt::print("\n");
+    print_processors(of_processors);
+  }
+  print_errors(machine);
+}
+
+Json summarise(const Machine& machine) {
+  const auto write_parameter = [](const Parameter& p) {
+    Json out = Json::object().set("group", p.group).set("part", p.part).set("name", p.name);
+    out.set("from", p.from).set_unless("to", p.to).set_unless("threads", p.threads);
+    out.set("unit", p.unit).set("identified", p.value.has_value());
+    if (!p.value) return out.set("value", {});
+    out.set("value", p.value->value).set("sigma", p.value->sigma);
+    return out.set("provenance", name_of(p.origin.provenance)).set("source", p.origin.source);
+  };
+  Json held_out = Json::list();
+  for (const NodeGroup& group : machine.groups) {
+    for (const auto& [name, stage] : group.stages) {
+      if (!stage.time.held_out_error) continue;
+      held_out.push(Json::object()
+                        .set("group", group.name)
+                        .set("stage", name)
+                        .set("median_error", stage.time.held_out_error));
+    }
+  }
+  return Json::document("hlogn-calibration")
+      .set("name", machine.name)
+      .set("model", name_of(machine.model))
+      .set("parameters", Json::list(parameters_of(machine), write_parameter))
+      .set("held_out", held_out)
+      .set("checks", Json::list(machine.checks, write_check))
+      .set("notes", Json::list(machine.notes));
+}
+
+}  // namespace hlogn::cli

@@ -1,0 +1,33 @@
+// Text for the terminal.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hlogn::cli {
+
+class Table {
+ public:
+  /// A heading that starts with '>' makes its column right-aligned.
+  explicit Table(std::vector<std::string> headings) : rows_{std::move(headings)} {}
+  void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+  /// Leaves out columns whose cells are all empty; prints nothing if there are no rows.
+  void print() const;
+
+ private:
+  std::vector<std::vector<std::string>> rows_;
+};
+
+/// Without the control characters by which a user's file could drive the terminal.
+[[nodiscard]] std::string printable(std::string_view text);
+[[nodiscard]] std::string seconds(double value);
+[[nodiscard]] std::string bytes(double value);
+/// "4.2%" for 0.042.
+[[nodiscard]] std::string percent(double fraction);
+
+/// To standard error, after all that was printed before.
+void print_notes(std::span<const std::string> notes);
+
+}  // namespace hlogn::cli
