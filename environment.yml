@@ -1,0 +1,28 @@
+# Everything that scripts/quickstart and scripts/test need, without root:
+#   conda env create -f environment.yml && conda activate hlogn
+# To measure a cluster's own MPI, take openmpi out and load the site's module instead.
+name: hlogn
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake>=3.22
+  - ninja
+  - pkg-config
+  - ceres-solver>=2.0=cpu*
+  - eigen
+  - fmt
+  - muparser
+  - nlohmann_json>=3.11
+  - cli11
+  - libhwloc
+  - openmpi
+  - python>=3.10
+  - pybind11
+  - numpy
+  - pandas
+  - matplotlib-base
+  - gtest
+  - gmock
+  - pytest
