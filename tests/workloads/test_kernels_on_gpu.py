@@ -54,6 +54,11 @@ def test_hybrid_cg_with_unequal_shares(launch, shares):
     assert run.phases() == STAGED | {("cg.product", "cpu"): 2, ("cg.vector", "cpu"): 3}
 
 
+def test_hybrid_cg_keeps_its_threads_for_the_vectors(launch):
+    run = launch("cg --class W --mode hybrid --threads 3 --json", ranks=2)
+    assert run.phases() == STAGED | {("cg.vector", "cpu"): 3}
+
+
 @pytest.mark.parametrize("kernel", ["ep", "cg"])
 def test_only_some_ranks_have_a_gpu(launch, kernel):
     line = f"{kernel} --class S --mode hybrid --threads 2 --gpu-share 0.5 --json"

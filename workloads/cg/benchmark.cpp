@@ -57,7 +57,7 @@ void require_room(const Job& job, const Problem& problem, const Layout& layout) 
 SlicedMatrix slice_for_gpu(const Job& job, const MatrixBlock& block, const Layout& layout) {
   platform::pin_threads(job.cores, job.cores.threads());
   SlicedMatrix matrix = slice_rows(block, layout.gpu_rows, layout.gpu_shape, job.cores.threads());
-  platform::pin_threads(job.cores, job.threads());
+  platform::pin_threads(job.cores, job.threads);
   return matrix;
 }
 
@@ -129,7 +129,7 @@ class HostBenchmark final : public Benchmark {
           {"cg.product", "cpu", job_.workers, on_gpu_ ? team_.cpu_seconds() : product});
     }
     if (on_gpu_) outcome.phases.push_back({"cg.product", "gpu", 1, team_.gpu_seconds()});
-    outcome.phases.push_back({"cg.vector", "cpu", job_.threads(), vector});
+    outcome.phases.push_back({"cg.vector", "cpu", job_.threads, vector});
     outcome.details.add("mpi_seconds", messages);
     return outcome;
   }

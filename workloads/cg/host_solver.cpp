@@ -20,12 +20,12 @@ HostSolver::HostSolver(const Job& job, GridPlace place, BlockProduct product)
       z_(size_),
       r_(size_),
       received_(std::max(size_, place_.summed.size())),
-      of_thread_(job.threads()) {}
+      of_thread_(job.threads) {}
 
 template <class Body>
 void HostSolver::for_each(std::int64_t size, Body body) {
-  on_threads(job_.threads(), [&](int thread) {
-    const Range mine = Range{0, size}.part(thread, job_.threads());
+  on_threads(job_.threads, [&](int thread) {
+    const Range mine = Range{0, size}.part(thread, job_.threads);
     with_isa(job_.isa, [=] {
 #pragma omp simd
       for (std::int64_t i = mine.begin; i < mine.end; ++i) body(i);
@@ -36,8 +36,8 @@ void HostSolver::for_each(std::int64_t size, Body body) {
 /// The sum of term(i) over this rank's columns, in an order that does not vary between runs.
 template <class Term>
 double HostSolver::local_sum(Term term) {
-  on_threads(job_.threads(), [&](int thread) {
-    const Range mine = Range{0, size_}.part(thread, job_.threads());
+  on_threads(job_.threads, [&](int thread) {
+    const Range mine = Range{0, size_}.part(thread, job_.threads);
     of_thread_[thread] = with_isa(job_.isa, [=] {
       double sum = 0;
 #pragma omp simd reduction(+ : sum)

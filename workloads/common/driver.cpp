@@ -42,7 +42,7 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
       .add("ranks", launch.ranks)
       .add("active_ranks", job.ranks.size())
       .add("nodes", launch.nodes)
-      .add("threads", job.settings.threads.value_or(job.cores.threads()))
+      .add("threads", job.threads)
       .add("verified", true)
       .add("seconds", seconds)
       .add("phases", phases)

@@ -74,7 +74,7 @@ Job place_job(const Settings& settings, const platform::Communicator& ranks) {
     ranks.refuse_if_any(missing_gpu(job));
   }
 
-  const int threads = settings.threads.value_or(job.cores.threads());
+  const int threads = job.threads = settings.threads.value_or(job.cores.threads());
   const double share = settings.mode == Mode::hybrid ? settings.gpu_shares[ranks.rank()] : 1;
   if (share == 0) job.gpu.reset();
   if (job.gpu) {
@@ -83,7 +83,7 @@ Job place_job(const Settings& settings, const platform::Communicator& ranks) {
   } else {
     job.workers = threads;
   }
-  job.pinned = platform::pin_threads(job.cores, job.threads());
+  job.pinned = platform::pin_threads(job.cores, threads);
   return job;
 }
 

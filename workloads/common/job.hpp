@@ -19,10 +19,8 @@ struct Job {
   std::optional<platform::Gpu> gpu;  ///< Set if and only if gpu_share is above 0.
   double gpu_share = 0;
   int workers = 0;  ///< Threads that compute the CPU's share; 0 if the GPU does it all.
+  int threads = 1;  ///< All of them, for work that stays on the host whatever the share.
   bool pinned = false;
-
-  /// The workers and the GPU's driver.
-  [[nodiscard]] int threads() const { return workers + (gpu ? 1 : 0); }
 };
 
 /// Gives each rank its cores and its GPU, and pins its threads. Collective; every rank throws
