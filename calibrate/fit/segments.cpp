@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// Wiggles below this part of the time are never worth another range.
-constexpr double kLeastNoise = 0.012;
+constexpr double kLeastNoise = 0.015;
 /// Residuals follow Student's t with this many degrees of freedom.
 constexpr double kTails = 4;
 /// What calling a spike an outlier costs; less than a range, so that none is made for it.

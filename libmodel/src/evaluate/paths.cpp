@@ -25,10 +25,12 @@ const std::vector<std::string>& stages_of(const NodeGroup& group, std::string_vi
           : "calibrate it again");
 }
 
-/// A copy competes with the other ranks on its GPU, and not with the network's flows.
-Load load_on(const Stage& stage, const Slice& slice, Load load) {
+/// A copy competes with the other ranks on its GPU, and not with the network's flows. The two ends
+/// of a lone message never copy at the same time.
+Load load_on(const Stage& stage, const Slice& slice, std::string_view path, Load load) {
   if (stage.kind == Stage::Kind::Copy) {
-    load.flows = slice.ranks_per_gpu;
+    const bool lone_message = path.starts_with("gpu") && load.flows <= 1 && !load.both_ways;
+    load.flows = lone_message ? 1 : slice.ranks_per_gpu;
     load.both_ways = false;
   }
   return load;
@@ -74,7 +76,7 @@ Cost path_cost(const Slice& slice, std::string_view path, const Load& load, doub
   Cost slowest;
   for (const std::string& name : stages_of(*slice.group, path)) {
     const Stage& stage = slice.group->stages.at(name);
-    const Load own = load_on(stage, slice, piece);
+    const Load own = load_on(stage, slice, path, piece);
     note_stage(stage, name, own.bytes, prediction);
     charge(cost, stage, path, stage.transfer(own));
     cost.busy += stage.busy(own) * pieces;
@@ -96,7 +98,7 @@ Cost queued_copy_cost(const Slice& slice, std::string_view path, double bytes,
   for (const std::string& name : stages_of(*slice.group, path)) {
     const Stage& stage = slice.group->stages.at(name);
     note_stage(stage, name, bytes, prediction);
-    charge(cost, stage, path, stage.period(load_on(stage, slice, {bytes})));
+    charge(cost, stage, path, stage.period(load_on(stage, slice, path, {bytes})));
   }
   return cost;
 }
