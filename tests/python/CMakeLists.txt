@@ -1,0 +1,3 @@
+if(TARGET _core)
+  hlogn_pytest(test_package.py LABEL python)
+endif()

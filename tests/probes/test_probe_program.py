@@ -1,0 +1,47 @@
+"""hlogn-probe by itself, and its build without CMake."""
+
+import os
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def test_two_ranks_measure_every_series_that_they_can(probe):
+    done = probe("--max-bytes 4096", ranks=2)
+    assert done.returncode == 0, done.stderr
+    assert done.rows[0] == {"format": "hlogn-probe-log", "version": 1}
+    assert {name for name, _, _ in done.times} >= {
+        *("pingpong", "exchange", "stream", "bistream", "send_overhead", "receive_overhead"),
+        *("self", "barrier", "bcast", "allreduce", "alltoall", "fp64", "fp32", "bandwidth"),
+    }
+    for row in done.rows:
+        if "benchmark" in row:
+            assert row["seconds"] == pytest.approx(statistics.median(row["samples"]), rel=1e-4)
+
+
+def test_many_pairs_stream_at_once(probe):
+    done = probe("--series pairs --sizes 64", ranks=4)
+    assert [(row["bytes"], row["pairs"]) for row in done.rows if "pairs" in row] == [(64, 2)]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("--series pingpong", "two or more ranks"),
+        ("--series pingpang", "unknown series"),
+        ("--max-bytes -1", "--max-bytes"),
+    ],
+)
+def test_a_bad_request_is_refused(probe, options, said):
+    done = probe(options)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in done.stderr
+
+
+def test_the_probes_build_with_mpicxx_alone(probe, tmp_path):
+    script = Path(__file__).parents[2] / "scripts/build-probes"
+    subprocess.run([script, tmp_path], check=True, env=os.environ | {"NVCC": ""})
+    done = probe("--series pingpong --sizes 8,64", ranks=2, program=tmp_path / "hlogn-probe")
+    assert list(done.times) == [("pingpong", "host", 8), ("pingpong", "host", 64)]

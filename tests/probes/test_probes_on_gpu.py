@@ -1,0 +1,33 @@
+"""The CUDA probes. They skip without a GPU."""
+
+import pytest
+
+SMALL, LARGE = 64, 16 << 20
+
+
+@pytest.fixture(autouse=True, scope="module")
+def gpu(probe):
+    (host,) = [row for row in probe("--series hosts").rows if "host" in row]
+    if host["gpus"] == 0:
+        pytest.skip("no GPU")
+
+
+def test_every_kind_of_copy_is_waited_for(probe):
+    times = probe(f"--series gpu_copies --sizes {SMALL},{LARGE}").times
+    for memory in ("h2d", "d2h", "h2d.pageable", "d2h.pageable"):
+        # No link to a host carries a terabyte a second: such a time is that of the call alone.
+        assert times["copy", memory, LARGE] > LARGE / 1e12
+    assert ("copy", "d2d", SMALL) in times
+
+
+def test_the_gpus_rates_and_launches_are_measured(probe):
+    done = probe("--series gpu_rates,gpu_launch")
+    assert done.returncode == 0, done.stderr
+    found = {name for name, memory, _ in done.times if memory == "gpu"}
+    assert found == {"fp64", "fp32", "bandwidth", "launch", "queued_launch"}
+
+
+def test_whole_messages_are_staged_and_pipelined(probe):
+    rows = probe(f"--series gpu_messages --sizes {LARGE}", ranks=2).rows
+    chunks = [row.get("chunk_bytes") for row in rows if row.get("memory") == "gpu"]
+    assert chunks == [None, 256 << 10]
