@@ -3,7 +3,7 @@
 
     compare.py gpu --peers DIR    one GPU, against NPB-GPU and cuSPARSE
     compare.py cpu --peers DIR    several cores, against the official NPB
-    compare.py hybrid             CPU and GPU together, against each alone
+    compare.py hybrid             CPU and GPU together, split by the model, against each alone
 
 DIR holds peers built elsewhere, named KERNEL.CLASS.ANYTHING, as in cg.C.64 or ep.B.MPI.O3. Each
 is run and the fastest counts. A CPU peer with MPI in its name gets ranks, and any other threads.
@@ -17,6 +17,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -119,20 +120,33 @@ class Comparison:
             speedup = self.best_peer(kernel) / ours
             self.judge(f"{kernel} speed-up on {self.options.cores} cores", speedup, target)
 
+    def model_share(self, kernel: str, runs: list[Report]) -> float:
+        """The GPU's share that a Machine, calibrated on these one-rank runs alone, chooses."""
+        hlogn = str(self.options.build / "bin" / "hlogn")
+        with tempfile.TemporaryDirectory() as folder:
+            log, cluster, machine = (Path(folder, name) for name in ("runs", "c.json", "m.json"))
+            log.write_text("".join(json.dumps(run) + "\n" for run in runs))
+            node = {"count": 1, "cores": self.options.cores, "gpus": 1}
+            cluster.write_text(json.dumps({"nodes": [node], "measurements": [log.name]}))
+            output_of([hlogn, "calibrate", "--cluster", str(cluster), "--out", str(machine)])
+            question = f"--workload npb-{kernel} --set class={self.options.size},mode=hybrid --json"
+            answer = output_of([hlogn, "predict", "--machine", str(machine), *question.split()])
+        return float(json.loads(answer)["predictions"][0]["plan"][0]["gpu_share"])
+
     def hybrid(self) -> None:
         cores = self.options.cores
-        cpu_rate = 1 / self.seconds("ep", "openmp", f"--threads {cores - 1}")
-        for confinement in (f"--gpu-blocks {self.options.gpu_blocks}", ""):
-            gpu_rate = 1 / self.seconds("ep", "cuda", confinement)
-            share = f"--gpu-share {gpu_rate / (gpu_rate + cpu_rate):.5f}"
-            rate = 1 / self.seconds("ep", "hybrid", f"--threads {cores} {share} {confinement}")
+        cpu = self.ours("ep", "openmp", f"--threads {cores - 1}")
+        confined = f"--gpu-blocks {self.options.gpu_blocks}"
+        for kernel, confinement in [("ep", confined), ("ep", ""), ("cg", "")]:
+            gpu = self.ours(kernel, "cuda", confinement)
+            share = self.model_share(kernel, [cpu, gpu])
+            split = f"--threads {cores} --gpu-share {share:.5f} {confinement}"
+            gain = 1 / self.seconds(kernel, "hybrid", split) - 1 / gpu["seconds"]
             if confinement:
-                gain = (rate - gpu_rate) / cpu_rate
-                self.judge(f"ep gain, in rates of {cores - 1} cores", gain, HYBRID_GAIN)
+                self.judge("ep gain, in the cores' own rate", gain * cpu["seconds"], HYBRID_GAIN)
             else:
-                self.judge("ep hybrid's rate over the whole GPU's", rate / gpu_rate, 1 / NOISE)
-        ratio = self.seconds("cg", "cuda") / self.seconds("cg", "hybrid", f"--threads {cores}")
-        self.judge("cg hybrid's rate over the whole GPU's", ratio, 1 / NOISE)
+                ratio = 1 + gain * gpu["seconds"]
+                self.judge(f"{kernel} hybrid's rate over the whole GPU's", ratio, 1 / NOISE)
 
 
 def main() -> int:
