@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include <hlogn/platform/cuda.hpp>
 
@@ -47,6 +48,22 @@ class StagedLink {
     return link_.bounce(repeats, [&] { send(bytes, chunk); }, [&] { receive(bytes, chunk); });
   }
 
+  /// One stage by itself, while the two ranks take turns as they do in a ping-pong.
+  double copy_in_turn(std::size_t bytes, bool to_device, int repeats) {
+    char* const to = to_device ? device_.data() : host_.data();
+    const char* const from = to_device ? host_.data() : device_.data();
+    double inside = 0;
+    const auto copy_and_hand_over = [&] {
+      inside += time_each(1, [&] {
+        check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+        check_cuda(cudaStreamSynchronize(stream_.get()));
+      });
+      link_.send(nullptr, 0);
+    };
+    std::ignore = link_.bounce(repeats, copy_and_hand_over, [&] { link_.receive(nullptr, 0); });
+    return inside / repeats;
+  }
+
  private:
   void send(std::size_t bytes, std::size_t chunk) {
     const bool whole = chunk >= bytes;
@@ -80,6 +97,22 @@ class StagedLink {
   std::vector<platform::Event> copied_;
 };
 
+/// A small copy to the device can make the GPU switch from one process to the other, which costs
+/// far more than the copy. So on a shared GPU the two outer stages are measured again.
+void measure_shared_copies(const Context& context, const platform::Communicator& pair,
+                           StagedLink& staged) {
+  const auto devices = pair.all_gather(std::hash<std::string>{}(context.gpu->uuid));
+  if (devices[0] != devices[1]) return;
+  for (const bool to_device : {true, false}) {
+    const Row row = context.pair_row("copy", to_device ? "h2d.shared" : "d2h.shared");
+    const auto operation = [&](std::size_t bytes, int repeats) {
+      return staged.copy_in_turn(bytes, to_device, repeats);
+    };
+    context.measure_sweep(led_by_first(pair), row, context.max_bytes, operation,
+                          {.seconds_per_size = 0.01});
+  }
+}
+
 }  // namespace
 
 void probe_gpu_messages(const Context& context) {
@@ -87,6 +120,7 @@ void probe_gpu_messages(const Context& context) {
     const Link link(pair);
     const Team team = led_by_first(pair);
     StagedLink staged(link, context.max_bytes);
+    measure_shared_copies(context, pair, staged);
     Row row = context.pair_row("pingpong", "gpu");
     context.measure_sweep(team, row, context.max_bytes, [&](std::size_t bytes, int repeats) {
       return staged.pingpong(bytes, bytes, repeats);

@@ -160,5 +160,13 @@ int run(const platform::Communicator& world, const std::vector<std::string>& arg
 }  // namespace hlogn::probes
 
 int main(int argc, char** argv) {
-  return hlogn::platform::run_main(argc, argv, hlogn::probes::run);
+  // Open MPI takes locks at any level above the lowest, which slows small messages; only the series
+  // "cpu" has threads.
+  const auto any_has = [&](std::string_view part) {
+    return std::any_of(argv + 1, argv + argc,
+                       [&](std::string_view word) { return word.find(part) != word.npos; });
+  };
+  const bool threads = !any_has("--series") || any_has("cpu");
+  return hlogn::platform::run_main(argc, argv, hlogn::probes::run,
+                                   threads ? MPI_THREAD_FUNNELED : MPI_THREAD_SINGLE);
 }

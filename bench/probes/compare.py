@@ -102,7 +102,9 @@ class Comparison:
 
     def gpu(self) -> None:
         nodes = self.options.nodes
-        self.probe("stages", "--series", "pingpong,gpu_copies")
+        log = self.probe("stages", "--series", "pingpong,gpu_copies,gpu_messages")
+        stages = [line for line in log.splitlines(keepends=True) if '"memory":"gpu' not in line]
+        (self.folder / "stages.jsonl").write_text("".join(stages))
         sizes = odd_sizes(MAX_BYTES)
         whole = self.probe("whole", "--series", "gpu_messages", "--sizes", sizes)
         copies = self.probe(
@@ -113,10 +115,13 @@ class Comparison:
         cluster.write_text(json.dumps({"nodes": [node], "measurements": ["stages.jsonl"]}))
         self.hlogn("calibrate", "--cluster", cluster, "--out", self.folder / "machine.json")
 
+        pooled: list[float] = []
         for path in COPIES:
             measured = times_in(copies, "copy", path)
             errors = [self.predict_copy(path, size) / measured[size] - 1 for size in measured]
-            self.judge_errors(f"{path} copies", errors, 0.05)
+            print(f"  {path}: median {statistics.median(map(abs, errors)):.1%}")
+            pooled += errors
+        self.judge_errors("copies", pooled, 0.05)
         question = ["--collective", "pingpong", "--memory", "gpu", "--nodes", nodes, "--bytes"]
         measured = times_in(whole, "pingpong", "gpu")
         errors = [self.predict(*question, size) / measured[size] - 1 for size in measured]

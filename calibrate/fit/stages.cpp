@@ -97,6 +97,21 @@ bool is_described(const Cluster& cluster, const NodeSpec& node, const Rows& rows
          !across(rows, name, "stream").empty();
 }
 
+/// Where the two ends of a message have one GPU, its copies are those of ranks that take turns.
+void use_shared_copies(const Rows& rows, NodeGroup& group) {
+  for (const std::string copy : {"d2h", "h2d"}) {
+    const std::string name = copy + ".shared";
+    const Rows shared = across(rows, name, "copy");
+    const auto time = fit_rows(shared, timings_of(shared));
+    if (!time) continue;
+    group.stages[name] = group.stages.at(copy);
+    group.stages[name].time = *time;
+    for (const Measurement* row : shared) {
+      std::ranges::replace(group.paths[row->nodes > 1 ? "gpu.inter" : "gpu.intra"], copy, name);
+    }
+  }
+}
+
 /// Whatever a whole message takes beyond its three stages: the hand-overs between them.
 void try_handoff(const Rows& rows, const std::string& path, NodeGroup& group,
                  std::vector<std::string>& notes) {
@@ -140,6 +155,7 @@ void fit_stages(const Cluster& cluster, const NodeSpec& node, const Rows& rows, 
   if (group.gpus > 0) {
     group.paths["gpu.inter"] = {"d2h", "network", "h2d"};
     group.paths["gpu.intra"] = {"d2h", "shm", "h2d"};
+    use_shared_copies(rows, group);
   }
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -63,9 +64,9 @@ void check_mpi(int status, std::source_location at) {
   throw std::runtime_error(call_site(at) + ": MPI error: " + text);
 }
 
-MpiSession::MpiSession(int& argc, char**& argv) {
+MpiSession::MpiSession(int& argc, char**& argv, int thread_level) {
   int provided = MPI_THREAD_SINGLE;
-  check_mpi(MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided));
+  check_mpi(MPI_Init_thread(&argc, &argv, thread_level, &provided));
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
 }
 
@@ -90,9 +91,10 @@ Communicator Communicator::split(int colour) const {
 }
 
 Communicator Communicator::node() const {
-  MPI_Comm part = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part));
-  return {Adopt{}, part};
+  // Not MPI_Comm_split_type: under Ubuntu's Open MPI 4.1.6, ranks of a job with several nodes and
+  // several ranks on each can disagree about who is local, and then hang.
+  const std::vector<std::size_t> hosts = all_gather(std::hash<std::string>{}(host_name()));
+  return split(static_cast<int>(std::ranges::find(hosts, hosts[rank_]) - hosts.begin()));
 }
 
 int Communicator::count_nodes() const {
@@ -121,8 +123,8 @@ void Communicator::refuse_if_any(const std::string& problem) const {
   if (first < size_) throw InputError(broadcast(problem, first));
 }
 
-int run_main(int argc, char** argv, const MainBody& body) {
-  const MpiSession session(argc, argv);
+int run_main(int argc, char** argv, const MainBody& body, int thread_level) {
+  const MpiSession session(argc, argv, thread_level);
   const std::string path = argv[0];
   const std::string program = path.substr(path.rfind('/') + 1);
   // The body never sees MPI_COMM_WORLD, so the agreement below cannot match one of its calls.

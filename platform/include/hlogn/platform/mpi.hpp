@@ -21,10 +21,10 @@ namespace hlogn::platform {
 /// Throws std::runtime_error, with MPI's text and the call site, unless status is MPI_SUCCESS.
 void check_mpi(int status, std::source_location at = std::source_location::current());
 
-/// MPI from start to finish, at MPI_THREAD_FUNNELED. Errors are returned, for check_mpi.
+/// MPI from start to finish. Errors are returned, for check_mpi.
 class MpiSession {
  public:
-  MpiSession(int& argc, char**& argv);
+  MpiSession(int& argc, char**& argv, int thread_level);
   ~MpiSession();
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
@@ -89,6 +89,7 @@ using MainBody =
 /// or 2), so no rank is left waiting.
 ///
 ///   int main(int argc, char** argv) { return run_main(argc, argv, measure); }
-[[nodiscard]] int run_main(int argc, char** argv, const MainBody& body);
+[[nodiscard]] int run_main(int argc, char** argv, const MainBody& body,
+                           int thread_level = MPI_THREAD_FUNNELED);
 
 }  // namespace hlogn::platform
