@@ -31,6 +31,7 @@ std::string check_name(const Measurement& row, const NodeGroup& group) {
   const auto stages = group.paths.find(path);
   if (stages == group.paths.end() || row.nodes * row.ranks_per_node < 2) return {};
   if (std::ranges::find(collective_names(), row.benchmark) != collective_names().end()) {
+    if (row.ranks_per_node > 1 && !group.paths.contains(row.memory + ".intra")) return {};
     return row.memory == "host" ? row.benchmark : row.benchmark + " on GPUs";
   }
   const bool fitted_whole = stages->second.size() == 1 || stages->second[1].starts_with("handoff");

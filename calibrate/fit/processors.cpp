@@ -1,7 +1,9 @@
 #include "fit/processors.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include <hlogn/calibrate/statistics.hpp>
 
@@ -12,6 +14,10 @@ namespace {
 
 /// Assumed: samples taken within a second of each other agree better than a later run will.
 constexpr double kLeastSigma = 0.02;
+/// Assumed: of a point that is scaled from another.
+constexpr double kScaledSigma = 0.35;
+/// Assumed: a thread's working set of this size or more is in memory, and a smaller one in cache.
+constexpr double kMemoryBytes = 4 << 20;
 
 /// Rows with `work` give a rate; the others give their seconds.
 void fit_table(const Rows& rows, const NodeGroup& group, RateTable& table) {
@@ -52,11 +58,67 @@ void fit_tables(const Rows& rows, std::string_view memory, const NodeGroup& grou
   fit_table(select(rows, "queued_launch", memory), group, processor.queued_launch);
 }
 
+RatePoint scaled(int threads, double size, double value) {
+  return {threads, size, {value, value * kScaledSigma}, true};
+}
+
+/// A table is constant beyond its edges, which would give one core the rate of all.
+void fill_flops(int cores, RateTable& table) {
+  const RatePoint fewest = table.points.front();
+  const RatePoint most = table.points.back();
+  if (fewest.threads > 1) table.insert(scaled(1, 1, fewest.value.value / fewest.threads));
+  if (most.threads < cores) table.insert(scaled(cores, 1, most.value.value * cores / most.threads));
+}
+
+/// Gives every thread count a rate in cache and one in memory, where the logs have none.
+void fill_bandwidth(int cores, const RateTable& prior, RateTable& table) {
+  std::set<int> counts{1, cores};
+  std::set<int> in_cache;
+  std::map<int, double> in_memory;
+  for (const RatePoint& point : table.points) {
+    counts.insert(point.threads);
+    if (point.size < kMemoryBytes) in_cache.insert(point.threads);
+    if (point.size >= kMemoryBytes) in_memory[point.threads] = point.value.value;
+  }
+  // Memory's rate grows with each core until the node's is reached, which half of them do.
+  double core = in_memory.contains(1) ? 0 : prior.at(1, kMemoryBytes).value;
+  const bool saturated = !in_memory.empty() && 2 * in_memory.rbegin()->first >= cores;
+  double node = saturated ? 0 : prior.at(cores, kMemoryBytes).value;
+  for (const auto& [threads, rate] : in_memory) {
+    core = std::max(core, rate / threads);
+    node = std::max(node, rate);
+  }
+  const int filling = static_cast<int>(std::min<double>(cores, std::ceil(node / core)));
+  if (in_memory.upper_bound(1) == in_memory.end() || filling < in_memory.upper_bound(1)->first) {
+    counts.insert(filling);
+  }
+  const std::vector<RatePoint> logged = table.points;
+  const double cache_size = prior.points.front().size;
+  const int like = in_cache.empty() ? 1 : *in_cache.begin();
+  const double cache = (in_cache.empty() ? prior : table).at(like, cache_size).value / like;
+  for (const int threads : counts) {
+    const double memory =
+        in_memory.contains(threads) ? in_memory[threads] : std::min(core * threads, node);
+    if (!in_cache.contains(threads)) {
+      table.insert(scaled(threads, cache_size, std::max(cache * threads, memory)));
+    }
+    // Also below a far larger logged size, toward which the rate would fall too slowly.
+    table.insert(scaled(threads, kMemoryBytes, memory));
+  }
+  for (const RatePoint& point : logged) table.insert(point);
+}
+
 }  // namespace
 
 void fit_processors(const NodeSpec& node, const Rows& rows, NodeGroup& group) {
-  group.cpu = prior_cpu(node, group.cores * group.nodes_per_host);
+  const int cores = group.cores * group.nodes_per_host;
+  const Processor prior = group.cpu = prior_cpu(node, cores);
   fit_tables(rows, "host", group, group.cpu);
+  // The probes sweep threads and sizes, but a log has only a point or two.
+  if (group.cpu.fp64.origin.provenance == Provenance::Imported) fill_flops(cores, group.cpu.fp64);
+  if (group.cpu.bandwidth.origin.provenance == Provenance::Imported) {
+    fill_bandwidth(cores, prior.bandwidth, group.cpu.bandwidth);
+  }
   if (group.gpus == 0) return;
   group.gpu = prior_gpu(node);
   fit_tables(rows, "gpu", group, group.gpu);

@@ -9,6 +9,7 @@
 #include <hlogn/calibrate/statistics.hpp>
 #include <hlogn/units.hpp>
 
+#include "fit/few_sizes.hpp"
 #include "fit/priors.hpp"
 
 namespace hlogn {
@@ -45,7 +46,7 @@ Curve time_from_stream(const Curve& gap, const Curve& prior) {
   const double hidden = std::max(latency.value - gap.at(1).value, 0.0);
   Curve time = gap;
   for (Range& range : time.ranges) range.base = range.base + Estimate{hidden, latency.sigma};
-  time.slope_origin = gap.origin;
+  time.slope_origin = gap.slope_origin.value_or(gap.origin);
   time.origin = prior.origin;
   return time;
 }
@@ -55,7 +56,8 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
   const Stage prior = prior_stage(cluster, node, cores, name);
   Stage stage = prior;
   if (const Rows lone = across(rows, name, lone_benchmark(name)); !lone.empty()) {
-    const auto time = fit_rows(lone, timings_of(lone));
+    const bool few = has_few_sizes(lone);
+    const auto time = few ? fit_few_sizes(lone, prior.time) : fit_rows(lone, timings_of(lone));
     if (!time) {
       throw InputError(
           {origin_of(lone).source},
@@ -66,7 +68,10 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
     stage.time = *time;
     // A published gap or overhead need not suit the link that was measured.
     stage.gap = stage.send_overhead = stage.receive_overhead = {};
-    if (!time->ranges.back().slope_identified()) {
+    if (few) {
+      notes.push_back(fmt::format("{}: too few points for size ranges, so \"{}\" is one line.",
+                                  origin_of(lone).source, name));
+    } else if (!time->ranges.back().slope_identified()) {
       notes.push_back(fmt::format(
           "The sizes measured on \"{}\", up to {}, are too small to show its bandwidth.", name,
           format_quantity(time->ranges.back().measured_to, Dimension::Size)));
@@ -75,7 +80,9 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
   for (const auto& [benchmark, member] : kOtherCurves) {
     const Rows chosen = across(rows, name, benchmark);
     if (chosen.empty()) continue;
-    if (const auto curve = fit_rows(chosen, timings_of(chosen), {.hold_out = false})) {
+    const bool few = std::string_view(benchmark).ends_with("stream") && has_few_sizes(chosen);
+    if (const auto curve = few ? fit_few_periods(chosen, stage.time)
+                               : fit_rows(chosen, timings_of(chosen), {.hold_out = false})) {
       stage.*member = *curve;
     } else {
       notes.push_back(fmt::format("{}: its {} has fewer than {} sizes, and was not used.",
@@ -84,7 +91,7 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
   }
   const auto measured = [](const Curve& c) { return c.known() && c.ranges[0].measured_to > 0; };
   if (!measured(stage.time) && measured(stage.gap)) {
-    stage.time = time_from_stream(stage.gap, prior.time);
+    stage.time = time_from_stream(stage.gap, stage.time);
   }
   if (const auto shared = fit_shared_gap(rows, name)) stage.shared_gap = *shared;
   return stage;

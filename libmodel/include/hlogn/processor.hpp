@@ -13,6 +13,8 @@ struct RatePoint {
   /// What `size` means is said at each table.
   double size = 1;
   Estimate value;
+  /// It fills in around the points of a log, whatever the table's origin.
+  bool assumed = false;
 };
 
 /// A positive quantity by thread count and size, interpolated in logarithms and constant beyond

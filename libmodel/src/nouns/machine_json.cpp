@@ -125,11 +125,13 @@ RateTable read_table(const Field& field) {
   field.allow({"points", "provenance", "source"});
   RateTable table{.origin = read_origin(field, Provenance::Assumed)};
   for (const Field& item : at_least_one(field.at("points"))) {
-    item.allow({"threads", "size", "value", "sigma"});
+    item.allow({"threads", "size", "value", "sigma", "assumed"});
     const auto size = item.find("size");
+    const auto assumed = item.find("assumed");
     table.insert({item.integer_or("threads", 1, 1, 1 << 20),
                   size ? size->positive() : 1,
-                  {item.at("value").positive(), item.non_negative_or("sigma", 0)}});
+                  {item.at("value").positive(), item.non_negative_or("sigma", 0)},
+                  assumed && assumed->flag()});
   }
   return table;
 }
@@ -141,7 +143,8 @@ Json write_table(const RateTable& table) {
                 .set("threads", point.threads)
                 .set_unless("size", point.size, 1)
                 .set("value", point.value.value)
-                .set("sigma", point.value.sigma);
+                .set("sigma", point.value.sigma)
+                .set_unless("assumed", point.assumed);
           }));
   write_origin(out, table.origin);
   return out;

@@ -65,7 +65,8 @@ class Lister {
 
   void table(const RateTable& table, const std::string& name, const char* unit) {
     for (const RatePoint& point : table.points) {
-      Parameter& parameter = add(name, unit, point.value, table.origin);
+      const Origin filled{Provenance::Assumed, "scaled from " + table.origin.source};
+      Parameter& parameter = add(name, unit, point.value, point.assumed ? filled : table.origin);
       parameter.threads = point.threads;
       parameter.from = point.size;
     }
