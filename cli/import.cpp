@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <hlogn/calibrate/import.hpp>
+#include <hlogn/units.hpp>
 
 #include "command.hpp"
 #include "table.hpp"
@@ -8,18 +10,45 @@
 namespace hlogn::cli {
 namespace {
 
+std::string layout_of(const Measurement& row) {
+  std::vector<std::string> parts;
+  if (row.nodes > 0 && row.ranks_per_node > 0) {
+    parts.push_back(fmt::format("{}x{}", row.nodes, row.ranks_per_node));
+  } else if (row.ranks > 0) {
+    parts.push_back(fmt::format("{} rank(s)", row.ranks));
+  }
+  if (row.threads > 1) parts.push_back(fmt::format("{} threads", row.threads));
+  if (row.pairs > 1) parts.push_back(fmt::format("{} at once", row.pairs));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+/// Of the benchmarks that are known by their rate.
+std::string rate_of(const Measurement& row) {
+  const bool moves = row.benchmark == "copy" || row.benchmark.ends_with("stream");
+  const double amount = moves ? row.bytes : row.work;
+  if (amount == 0) return "";
+  return format_quantity(amount / row.seconds, row.benchmark.starts_with("fp")
+                                                   ? Dimension::FlopRate
+                                                   : Dimension::Bandwidth);
+}
+
+void print_switches(const Measurements& measurements) {
+  Table table({"switch", ">nodes", ">switches below"});
+  const auto count = [](auto& names) { return names.empty() ? "" : std::to_string(names.size()); };
+  for (const Switch& box : measurements.switches) {
+    table.add({box.name, count(box.nodes), count(box.children)});
+  }
+  table.print();
+}
+
 void print_rows(const Measurements& measurements) {
-  Table table({"benchmark", "of", ">bytes", ">time", "layout", "source"});
+  Table table({"benchmark", "of", ">bytes", ">time", ">rate", "layout", "source"});
   for (const Measurement& row : measurements.rows) {
     std::string what = row.workload.empty() && row.memory != "host" ? row.memory : row.workload;
     for (const auto& setting : row.settings) what += " " + setting.second;
     if (!row.kernel.empty()) what += " " + row.kernel;
-    std::string layout = row.nodes > 0   ? fmt::format("{}x{}", row.nodes, row.ranks_per_node)
-                         : row.ranks > 0 ? fmt::format("{} rank(s)", row.ranks)
-                                         : "";
-    if (row.pairs > 1) layout += fmt::format(" {} pairs", row.pairs);
     table.add({row.benchmark, what, row.workload.empty() ? fmt::format("{:.0f}", row.bytes) : "",
-               seconds(row.seconds), layout, row.origin.source});
+               seconds(row.seconds), rate_of(row), layout_of(row), row.origin.source});
   }
   table.print();
 }
@@ -33,6 +62,7 @@ void run(const Arguments& arguments) {
     fmt::print("{}", to_json(measurements));
   } else {
     print_rows(measurements);
+    print_switches(measurements);
   }
   print_notes(measurements.notes);
 }
@@ -43,7 +73,11 @@ Command import_command() {
   return {"import",
           "Show the measurements found in benchmark logs",
           "hlogn import osu_latency.txt cg.A.out --json",
-          {{"files", "FILE", "logs of OSU, NPB, or hlogn's own probes and kernels", true}},
+          {{"files", "FILE",
+            "logs of OSU, Intel MPI Benchmarks, NetPIPE, Netgauge, nccl-tests,\n"
+            "bandwidthTest, p2pBandwidthLatencyTest, nvbandwidth, STREAM,\n"
+            "BabelStream, HPCC, NPB or hlogn itself; topology.conf; or CSV",
+            true}},
           run};
 }
 

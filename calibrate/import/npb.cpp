@@ -7,7 +7,7 @@
 #include <hlogn/machine.hpp>
 #include <hlogn/units.hpp>
 
-#include "import/log.hpp"
+#include "import/importers.hpp"
 
 namespace hlogn {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kMostSummaryLines = 40;
 constexpr std::string_view kTitle = "Benchmark Completed";
 
-void read_summary(const Log& log, std::size_t title, std::string kernel, Measurements& table) {
+void read_summary(Log& log, std::size_t title, const std::string& kernel, Measurements& table) {
   std::map<std::string_view, std::string_view> values;
   const std::size_t end = std::min(title + kMostSummaryLines, log.lines.size());
   for (std::size_t i = title + 1; i < end && !values.contains("Verification"); ++i) {
@@ -27,32 +27,29 @@ void read_summary(const Log& log, std::size_t title, std::string kernel, Measure
     }
   }
   if (values["Verification"] != "SUCCESSFUL") {
-    return log.drop(title, "this run of " + kernel + " did not verify, or was cut short", table);
+    return log.drop(title, "this run of " + kernel + " did not verify, or was cut short");
   }
-  const double seconds = parse_number(values["Time in seconds"]).value_or(0);
-  if (seconds <= 0) {
-    return log.drop(
-        title, "its time, " + in_quotes(values["Time in seconds"]) + ", is not positive", table);
-  }
+  const double seconds = number_in(values["Time in seconds"]).value_or(0);
+  if (seconds <= 0) return log.drop_value(title, values["Time in seconds"]);
   const auto count = [&](std::string_view key, double most) {
     return static_cast<int>(std::clamp(parse_number(values[key]).value_or(1), 1.0, most));
   };
   const int threads = count("Total threads", kMaxCores);
-  for (char& c : kernel) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  table.rows.push_back({.benchmark = "kernel",
-                        .seconds = seconds,
-                        .threads = threads,
-                        .workload = "npb-" + kernel,
-                        .settings = {{"class", std::string(values["Class"])},
-                                     {"implementation", "official"},
-                                     {"mode", threads > 1 ? "openmp" : "mpi"}},
-                        .ranks = count("Total processes", 1 << 30),
-                        .origin = log.origin()});
+  log.add(title,
+          {.benchmark = "kernel",
+           .seconds = seconds,
+           .threads = threads,
+           .workload = "npb-" + lower_case(kernel),
+           .settings = {{"class", std::string(values["Class"])},
+                        {"implementation", "official"},
+                        {"mode", threads > 1 ? "openmp" : "mpi"}},
+           .ranks = count("Total processes", 1 << 30)},
+          table);
 }
 
 }  // namespace
 
-bool import_npb(const Log& log, Measurements& table) {
+bool import_npb(Log& log, Measurements& table) {
   bool seen = false;
   for (std::size_t i = 0; i < log.lines.size(); ++i) {
     const std::string_view line = log.lines[i];

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <optional>
 
-#include <fmt/format.h>
-
-#include <hlogn/units.hpp>
-
-#include "import/log.hpp"
+#include "import/importers.hpp"
 
 namespace hlogn {
 namespace {
@@ -24,7 +19,6 @@ struct Test {
 
 /// The first whose title appears in the header applies.
 constexpr auto kTests = std::to_array<Test>({
-    {"Non-blocking", ""},
     {"Persistent", ""},
     {"MPI_", ""},
     {"Multi-threaded", ""},
@@ -55,31 +49,31 @@ Test test_of(std::string_view header) {
   return words[3] == "Bandwidth" ? Test{"", "stream", 1} : Test{};
 }
 
-/// In a table of blanks a comma can only be a decimal one.
-std::optional<double> number_in(std::string_view word) {
-  std::string text(word);
-  std::ranges::replace(text, ',', '.');
-  return parse_number(text);
-}
-
-bool is_digits(std::string_view word) {
-  return word.size() <= 15 && word.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
-bool looks_like_number(std::string_view word) {
-  return number_in(word) || contains(word, "nan") || contains(word, "NaN") || contains(word, "inf");
+/// Counts the times before it, after the size in column 0. 0 if there is no such heading.
+std::size_t column_of(std::string_view headings, std::string_view name) {
+  const auto end = headings.find(name);
+  if (end == std::string_view::npos) return 0;
+  return 1 + std::count(headings.begin(), headings.begin() + end, '(');
 }
 
 class Table {
  public:
-  explicit Table(std::string_view header) : test_(test_of(header)) {
-    common_.benchmark = test_.benchmark;
-    if (contains(header, "MPI-CUDA") || contains(header, "MPI-ROCM")) common_.memory = "gpu_aware";
+  Table(std::string_view header, std::size_t first_row, bool doubled)
+      : header_(header), test_(test_of(header)), first_row_(first_row), doubled_(doubled) {
+    // A library may run a non-blocking collective by another algorithm, so it is kept apart.
+    common_.benchmark =
+        (contains(header, "Non-blocking") ? "i" : "") + std::string(test_.benchmark);
+    for (const char* device : {"-CUDA", "-ROCM", "-OPENACC", "-SYCL"}) {
+      if (contains(header, device)) common_.memory = "gpu_aware";
+    }
     // osu_multi_lat does not print its pairs: they are half of the ranks.
     if (contains(header, " Multi Latency")) common_.pairs = 0;
   }
 
   [[nodiscard]] bool wanted() const { return !test_.benchmark.empty(); }
+  [[nodiscard]] bool is_echoed_by(std::string_view header) const {
+    return header == header_ && last_bytes_ < 0;
+  }
 
   void read_comment(std::string_view line) {
     if (contains(line, "Send Buffer on")) {
@@ -90,74 +84,96 @@ class Table {
                        : to_host            ? "gpu_aware.to_host"
                                             : "gpu_aware";
     } else if (contains(line, "[ pairs:")) {
-      const auto words = words_of(line.substr(line.find("pairs:")));
-      const auto pairs = words.size() > 1 ? parse_number(words[1]) : std::nullopt;
-      common_.pairs = std::clamp(pairs.value_or(1), 1.0, 1e9);
-    } else if (contains(line, "Max Latency")) {
-      has_extremes_ = true;
+      common_.pairs = std::max(count_in(word_after(line, "pairs:")), 1);
+    } else if (contains(line, "(us)")) {
+      // A non-blocking test's first times include the computing that it overlaps.
+      time_column_ = std::max<std::size_t>(column_of(line, "Pure Comm"), 1);
+      slowest_column_ = column_of(line, "Max ");
+    } else if (contains(line, "Datatype:")) {
+      last_bytes_ = -1;
     }
   }
 
-  void read_row(const Log& log, std::size_t index, Measurements& table) {
-    auto words = words_of(log.lines[index]);
+  void read_row(Log& log, std::size_t index, Measurements& table) {
+    Words words = words_of(log.lines[index]);
     // A barrier's one row has no size.
     if (test_.benchmark == "barrier") words.insert(words.begin(), "0");
-    if (words.size() < 2 || !is_digits(words[0]) || !looks_like_number(words[1])) return;
+    if (!is_row(words)) return;
     Measurement row = common_;
-    row.bytes = *parse_number(words[0]);
+    row.bytes = *number_in(words[0]);
+    if (doubled_ && row.bytes <= last_bytes_) {
+      table.rows.resize(first_row_);
+      test_ = {};
+      return log.drop(index,
+                      "headers and rows are doubled, so separate jobs ran side by side and none "
+                      "spanned the nodes; start one job, with the launcher of the benchmark's MPI");
+    }
     // Sizes only rise, so anything else is the job's other output.
     if (row.bytes <= last_bytes_) return;
-    const auto fraction = words[1].find_first_of(".,");
-    if (log.cut_short && index + 1 == log.lines.size() &&
-        (fraction == std::string_view::npos || fraction + 3 > words[1].size())) {
-      return log.drop(index, "the file ends in the middle of this row", table);
-    }
-    const double value = number_in(words[1]).value_or(0);
-    if (value > 0 && fraction == std::string_view::npos && words.size() > 2 &&
-        !looks_like_number(words[2])) {
-      return;
+    if (words.size() <= time_column_ || log.ends_within(index, words[time_column_], 2)) {
+      return log.drop(index, kCutShort);
     }
     last_bytes_ = row.bytes;
-    row.seconds = test_.directions > 0 ? test_.directions * row.pairs * row.bytes / (value * 1e6)
+    numbers_ = std::max(numbers_, count_numbers(words));
+    const double value = number_in(words[time_column_]).value_or(0);
+    if (value <= 0) return log.drop_value(index, words[time_column_]);
+    if (std::ranges::count(words, "Fail") > 0) return log.drop(index, "it failed validation");
+    const auto whole = [&](std::size_t column) {
+      const bool there = column < words.size() && !log.ends_within(index, words[column], 2);
+      return there ? number_in(words[column]).value_or(0) : 0;
+    };
+    row.seconds = test_.directions > 0 ? row.bytes * test_.directions * row.pairs / (value * 1e6)
                                        : value / 1e6;
-    if (!(value > 0 && row.seconds > 0 && std::isfinite(row.seconds))) {
-      return log.drop(index, fmt::format("{} is not a positive number", in_quotes(words[1])),
-                      table);
-    }
     // Messages a second has more digits than MB/s.
-    if (test_.title == "Multiple Bandwidth" && words.size() > 2 && number_in(words[2]) > 0) {
-      row.seconds = row.pairs / *number_in(words[2]);
-    }
-    if (has_extremes_ && words.size() > 3 && number_in(words[3]) >= value) {
-      row.slowest_seconds = *number_in(words[3]) / 1e6;
-    }
-    row.origin = log.origin();
-    table.rows.push_back(std::move(row));
+    if (test_.title == "Multiple Bandwidth" && whole(2) > 0) row.seconds = row.pairs / whole(2);
+    if (slowest_column_ > 0) row.slowest_seconds = whole(slowest_column_) / 1e6;
+    log.add(index, std::move(row), table);
   }
 
  private:
+  static std::ptrdiff_t count_numbers(const Words& words) {
+    return std::ranges::find_if_not(words, looks_like_number) - words.begin();
+  }
+
+  /// Neither "12 34 more processes", nor a row of a wider table that has no header.
+  [[nodiscard]] bool is_row(const Words& words) const {
+    if (words.size() < 2 || !is_digits(words[0])) return false;
+    const std::ptrdiff_t numbers = count_numbers(words);
+    return numbers >= 2 && (numbers_ == 0 || numbers <= numbers_) &&
+           !(numbers == 2 && words.size() > 2 && is_digits(words[1]));
+  }
+
+  std::string_view header_;
   Test test_;
+  std::size_t first_row_;
+  /// The same header came just before, with no row between.
+  bool doubled_;
   Measurement common_;
-  bool has_extremes_ = false;
+  std::size_t time_column_ = 1;
+  std::size_t slowest_column_ = 0;
   double last_bytes_ = -1;
+  std::ptrdiff_t numbers_ = 0;
 };
 
 }  // namespace
 
-bool import_osu(const Log& log, Measurements& table) {
+bool import_osu(Log& log, Measurements& table) {
+  bool seen = false;
   std::optional<Table> open;
   for (std::size_t i = 0; i < log.lines.size(); ++i) {
     const std::string_view line = log.lines[i];
     if (const auto at = line.find("# OSU "); at != std::string_view::npos) {
-      open.emplace(line.substr(at));
-      if (!open->wanted()) {
-        log.drop(i, "the model has no use for " + in_quotes(line.substr(at + 2)), table);
-      }
+      const std::string_view header = line.substr(at);
+      seen = true;
+      open.emplace(header, table.rows.size(), open && open->is_echoed_by(header));
+      if (!open->wanted()) log.drop(i, "the model has no use for " + in_quotes(header.substr(2)));
+    } else if (open && is_banner(line)) {
+      open.reset();
     } else if (open && open->wanted()) {
       line.starts_with('#') ? open->read_comment(line) : open->read_row(log, i, table);
     }
   }
-  return open.has_value();
+  return seen;
 }
 
 }  // namespace hlogn

@@ -6,7 +6,7 @@
 
 #include <hlogn/machine.hpp>
 
-#include "import/log.hpp"
+#include "import/importers.hpp"
 
 namespace hlogn {
 namespace {
@@ -59,7 +59,7 @@ void read_own_line(const Field& line, Measurements& table) {
   }
 }
 
-bool import_own(const Log& log, Measurements& table) {
+bool import_own(Log& log, Measurements& table) {
   bool seen = false;
   const std::size_t first_row = table.rows.size();
   for (std::size_t i = 0; i < log.lines.size(); ++i) {
@@ -73,7 +73,7 @@ bool import_own(const Log& log, Measurements& table) {
     } catch (const InputError& error) {
       // A newer format is not noise to pass over.
       if (header && line.ends_with('}')) throw;
-      log.drop(i, line.ends_with('}') ? error.what() : "the line was cut short", table);
+      log.drop(i, line.ends_with('}') ? error.what() : "the line was cut short");
     }
   }
   for (std::size_t i = first_row; i < table.rows.size(); ++i) {

@@ -21,7 +21,8 @@ constexpr std::size_t kMostErrorLines = 8;
 
 /// Without the rules and blank lines that launchers pad their messages with.
 std::string essentials(const std::string& errors) {
-  std::vector<std::string_view> lines = Log(errors, "").lines;
+  Log log(errors, "");
+  std::vector<std::string_view>& lines = log.lines;
   std::erase_if(lines, [](auto line) { return line.find_first_not_of("-=") == line.npos; });
   lines.resize(std::min(lines.size(), kMostErrorLines));
   return lines.empty() ? "" : fmt::format(":\n    {}", fmt::join(lines, "\n    "));

@@ -3,7 +3,7 @@
 #include <hlogn/files.hpp>
 #include <hlogn/json_writer.hpp>
 
-#include "import/log.hpp"
+#include "import/importers.hpp"
 #include "import/own.hpp"
 
 namespace hlogn {
@@ -40,8 +40,9 @@ Journal::Journal(fs::path file, const Cluster& cluster, bool fresh) : file_(std:
 }
 
 void Journal::resume(const std::string& text) {
-  const Log log(text, partial_.string());
+  Log log(text, partial_.string());
   import_own(log, table_);
+  table_.notes = log.notes();
   for (Measurement& row : table_.rows) row.origin.source = file_.filename().string();
   for (std::size_t i = 0; i < log.lines.size(); ++i) {
     if (log.lines[i].starts_with(R"({"done")")) {

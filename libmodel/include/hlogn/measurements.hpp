@@ -26,8 +26,9 @@ struct Measurement {
   /// Of the ranks that were measured; 0 if the source does not tell.
   int nodes = 0;
   int ranks_per_node = 0;
+  /// Of a rank; 0 for as many as the node has cores, which then share `bytes` among them.
   int threads = 1;
-  /// Flows measured at once.
+  /// Flows, or separate collectives, measured at once.
   int pairs = 1;
   /// Where the data lies or goes: "host", "gpu", "gpu_aware", "h2d" and so on.
   std::string memory = "host";
@@ -65,12 +66,21 @@ struct Host {
   std::string mpi;
 };
 
+/// One switch of the network, as Slurm's topology.conf describes it.
+struct Switch {
+  std::string name;
+  /// A leaf has nodes; any other switch has the names of the switches below it.
+  std::vector<std::string> nodes;
+  std::vector<std::string> children;
+};
+
 /// One tidy table.
 struct Measurements {
   std::vector<Measurement> rows;
   std::vector<Host> hosts;
   /// What was dropped or could not be measured.
   std::vector<std::string> notes;
+  std::vector<Switch> switches;
 
   void append(Measurements more);
 };

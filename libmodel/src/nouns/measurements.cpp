@@ -37,12 +37,26 @@ Json write_host(const Host& host) {
   return out.set_unless("mpi", host.mpi);
 }
 
+Json write_switch(const Switch& box) {
+  Json out = Json::object().set("name", box.name).set("nodes", Json::list(box.nodes));
+  return out.set("children", Json::list(box.children));
+}
+
+Switch read_switch(const Field& field) {
+  field.allow({"name", "nodes", "children"});
+  Switch box{field.at("name").text()};
+  if (const auto nodes = field.find("nodes")) box.nodes = nodes->texts();
+  if (const auto children = field.find("children")) box.children = children->texts();
+  return box;
+}
+
 }  // namespace
 
 void Measurements::append(Measurements more) {
   std::ranges::move(more.rows, std::back_inserter(rows));
   std::ranges::move(more.hosts, std::back_inserter(hosts));
   std::ranges::move(more.notes, std::back_inserter(notes));
+  std::ranges::move(more.switches, std::back_inserter(switches));
 }
 
 Measurement read_measurement(const Field& field) {
@@ -56,7 +70,7 @@ Measurement read_measurement(const Field& field) {
                   .slowest_seconds = field.non_negative_or("slowest_seconds", 0),
                   .nodes = field.integer_or("nodes", 0, 0, kMostRanks),
                   .ranks_per_node = field.integer_or("ranks_per_node", 0, 0, kMaxCores),
-                  .threads = field.integer_or("threads", 1, 1, kMaxCores),
+                  .threads = field.integer_or("threads", 1, 0, kMaxCores),
                   .pairs = field.integer_or("pairs", 1, 0, kMostRanks),
                   .memory = field.text_or("memory", "host"),
                   .chunk_bytes = field.non_negative_or("chunk_bytes", 0),
@@ -94,13 +108,16 @@ Host read_host(const Field& field) {
 Measurements parse_measurements(std::string_view json, const std::string& file) {
   const Field root = Field::parse(json, file);
   root.require_format(kFormat, true);
-  root.allow({"format", "version", "measurements", "hosts", "notes"});
+  root.allow({"format", "version", "measurements", "hosts", "switches", "notes"});
   Measurements table;
   for (const Field& row : root.at("measurements").items()) {
     table.rows.push_back(read_measurement(row));
   }
   if (const auto hosts = root.find("hosts")) {
     for (const Field& host : hosts->items()) table.hosts.push_back(read_host(host));
+  }
+  if (const auto switches = root.find("switches")) {
+    for (const Field& box : switches->items()) table.switches.push_back(read_switch(box));
   }
   if (const auto notes = root.find("notes")) table.notes = notes->texts();
   return table;
@@ -110,6 +127,7 @@ std::string to_json(const Measurements& measurements) {
   return Json::document(kFormat)
       .set("measurements", Json::list(measurements.rows, write_row))
       .set("hosts", Json::list(measurements.hosts, write_host))
+      .set("switches", Json::list(measurements.switches, write_switch))
       .set("notes", Json::list(measurements.notes))
       .dump();
 }

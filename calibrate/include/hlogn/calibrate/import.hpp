@@ -9,9 +9,9 @@
 
 namespace hlogn {
 
-/// The measurements in a log, which is recognised by its content: OSU, NPB, hlogn's probes and
-/// kernels, or a Measurements file. Other lines are passed over, and bad rows are dropped with a
-/// note. Throws InputError if no row is left.
+/// The measurements in a log, which is recognised by its content; docs/logs.md lists the formats.
+/// Other lines are passed over, and bad rows are dropped with a note. Throws InputError if no row
+/// is left.
 [[nodiscard]] Measurements import_text(std::string_view text, const std::string& file);
 [[nodiscard]] Measurements import_file(const std::filesystem::path& file);
 
