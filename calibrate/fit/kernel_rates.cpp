@@ -59,13 +59,30 @@ RateTable& table_for(Processor& processor, const std::string& implementation,
   return processor.kernels.emplace_back(implementation, kernel).rate;
 }
 
-/// `machine` has the one group that the run was made on.
-void fit_run(const Rows& repeats, const Workload& workload, Machine& machine) {
-  const Measurement& run = *repeats.front();
+std::vector<double> times_of(const Rows& repeats) {
   std::vector<double> times;
   for (const Measurement* row : repeats) times.push_back(row->seconds);
+  return times;
+}
+
+/// How much repeats scatter on one device. A few of them often agree by chance, so all runs count.
+double usual_spread(const std::vector<Rows>& runs, std::string_view memory) {
+  std::vector<double> spreads;
+  for (const Rows& repeats : runs) {
+    if (repeats.size() > 1 && repeats.front()->memory == memory) {
+      spreads.push_back(log_spread(times_of(repeats)));
+    }
+  }
+  return spreads.empty() ? 0 : median(spreads);
+}
+
+/// `machine` has the one group that the run was made on.
+void fit_run(const Rows& repeats, double least_noise, const Workload& workload, Machine& machine) {
+  const Measurement& run = *repeats.front();
+  const std::vector<double> times = times_of(repeats);
   const double seconds = median(times);
-  double noise = times.size() == 1 ? kSingleRunSigma : std::max(log_spread(times), kLeastSigma);
+  double noise =
+      std::max({log_spread(times), least_noise, times.size() == 1 ? kSingleRunSigma : kLeastSigma});
   if (run.origin.provenance != Provenance::Measured)
     noise = std::hypot(noise, kRoundingSigma / seconds);
 
@@ -110,10 +127,13 @@ void fit_kernel_rates(Machine& machine, const Measurements& measurements) {
     Machine alone{.groups = {group}};
     alone.groups[0].cpu.kernels.clear();
     alone.groups[0].gpu.kernels.clear();
-    for (const Rows& repeats : group_repeats(rows_of(measurements, group.name))) {
+    const std::vector<Rows> runs = group_repeats(rows_of(measurements, group.name));
+    const std::map<bool, double> spread{{false, usual_spread(runs, "host")},
+                                        {true, usual_spread(runs, "gpu")}};
+    for (const Rows& repeats : runs) {
       const Measurement& run = *repeats.front();
       try {
-        fit_run(repeats, load_workload(run.workload), alone);
+        fit_run(repeats, spread.at(run.memory == "gpu"), load_workload(run.workload), alone);
       } catch (const InputError& error) {
         // A log may hold programs, classes or modes that no description covers.
         unused.insert(fmt::format("{}: a run of {} sets no rate: {}.", run.origin.source,

@@ -89,7 +89,7 @@ void run_group_kernels(Campaign& campaign, const NodeSpec& node, int pass) {
                                        pass > 1 ? fmt::format(", pass {}", pass) : ""),
                   .workload = workload,
                   .arguments = {"--class", name, "--mode", mode, "--threads",
-                                std::to_string(threads), "--repeat", is_long ? "1" : "3"},
+                                std::to_string(threads), "--repeat", is_long ? "1" : "5"},
                   .allocation = campaign.allocate(hosts, 1, 1),
                   .group = node.name,
                   .expected_seconds = is_long ? 3600.0 : 0};

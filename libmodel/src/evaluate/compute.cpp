@@ -19,6 +19,8 @@ constexpr double kMemoryBoundSigma = 0.25;
 // A measured rate is less certain with each doubling of size or threads away from a measured one.
 constexpr double kSigmaPerDoubling = 0.03;
 constexpr double kMostDistanceSigma = 0.3;
+// Ranks that share a GPU take turns, but how the driver slices its time is not modelled.
+constexpr double kTimeSlicingSigma = 0.1;
 // The CPU gets a share only if that gains more than keeping two devices in step tends to cost.
 constexpr double kLeastHybridGain = 0.05;
 
@@ -92,6 +94,27 @@ DeviceTime from_rate(const Processor& processor, const RateTable& table, const W
   return {{seconds, seconds * sigma}, contention};
 }
 
+/// A GPU's time has a fixed part, the ramp that fills it, so it follows the line through the two
+/// nearest measured sizes. Outside them it stays between a constant time and a constant rate.
+Estimate along_line(const RateTable& table, double units) {
+  const auto& points = table.points;
+  const auto above =
+      std::ranges::lower_bound(points.begin() + 1, points.end() - 1, units, {}, &RatePoint::size);
+  const RatePoint& below = *(above - 1);
+  const auto time_at = [](const RatePoint& point) { return point.size / point.value.value; };
+  double seconds = std::lerp(time_at(below), time_at(*above),
+                             (units - below.size) / (above->size - below.size));
+  const Estimate rate = table.at(1, units);
+  if (const double edge = table.clamp_size(units); edge != units) {
+    seconds = std::clamp(seconds, std::min(edge, units) / rate.value,
+                         std::max(edge, units) / rate.value);
+    // Two points that are close together cannot show that a larger call is much more efficient.
+    seconds = std::max(seconds, units / rate.value / 2);
+  }
+  const double far = std::min(kSigmaPerDoubling * table.distance(units), kMostDistanceSigma);
+  return {seconds, seconds * std::hypot(rate.relative(), far)};
+}
+
 DeviceTime device_time(const Processor& processor, const Work& work, int threads, int sharers) {
   if (units_of(work) == 0) return {{work.seconds, 0}};
   if (const KernelRate* kernel = processor.find_kernel(work.implementation, work.kernel)) {
@@ -126,7 +149,12 @@ Share on_gpu(const Slice& slice, const Work& work, Prediction& prediction) {
   const Processor& gpu = slice.group->gpu;
   const int sharers = slice.ranks_per_gpu;
   // Ranks take turns on a GPU, so each runs at its lone rate.
-  const Estimate seconds = device_time(gpu, work, 1, 1).seconds * sharers;
+  const KernelRate* kernel = gpu.find_kernel(work.implementation, work.kernel);
+  const bool has_line = kernel != nullptr && units_of(work) > 0 &&
+                        kernel->rate.points.size() > 1 && kernel->rate.points.back().threads == 1;
+  const Estimate seconds =
+      (has_line ? along_line(kernel->rate, units_of(work)) : device_time(gpu, work, 1, 1).seconds) *
+      sharers;
   Cost cost = queued_copy_cost(slice, "h2d", work.copy_in, prediction);
   cost.add(queued_copy_cost(slice, "d2h", work.copy_out, prediction));
   if (work.launches > 0) {
@@ -142,6 +170,7 @@ Share on_gpu(const Slice& slice, const Work& work, Prediction& prediction) {
                       .staging_seconds = cost.total(),
                       .contention = static_cast<double>(sharers)};
   cost.add(&Breakdown::compute, Source::Gpu, seconds);
+  if (sharers > 1) cost.widen(Source::Structure, kTimeSlicingSigma * cost.total());
   return {cost, use};
 }
 
