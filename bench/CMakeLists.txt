@@ -1,5 +1,6 @@
 if(HLOGN_MODEL)
   add_subdirectory(model)
+  add_subdirectory(simulate)
 endif()
 if(HLOGN_HAVE_MPI)
   add_subdirectory(kernels)
