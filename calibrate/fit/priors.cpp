@@ -77,6 +77,10 @@ std::pair<Prior, Prior> usual_figures(const NodeSpec& node, std::string_view sta
   if (stage == "shm" || stage == "gpu_aware.intra") return {typical(0.5e-6), typical(8e9)};
   // A copy within one memory moves each byte twice.
   if (stage == "d2d") return {typical(8e-6), half(gpu_bandwidth(node))};
+  if (stage == "p2p") {
+    const auto& link = node.gpu.peer_bandwidth ? node.gpu.peer_bandwidth : node.gpu.link_bandwidth;
+    return {typical(2e-6), sustained(link, Dimension::Bandwidth, kLinkFraction, 20e9)};
+  }
   if (lone_benchmark(stage) == "copy") {
     const Prior pinned =
         sustained(node.gpu.link_bandwidth, Dimension::Bandwidth, kLinkFraction, 20e9);
@@ -122,6 +126,8 @@ Stage prior_stage(const Cluster& cluster, const NodeSpec& node, int cores, std::
 
   Stage stage{.kind = lone_benchmark(name) == "copy" ? Stage::Kind::Copy : Stage::Kind::Message,
               .time = line_of(latency, bandwidth)};
+  // Each GPU has its own links to the others.
+  if (name == "p2p") stage = {.time = stage.time, .shared = false};
   if (given.overhead) {
     const Prior overhead = stated(*given.overhead);
     stage.send_overhead = Curve::line(overhead.value, {}, overhead.origin);

@@ -24,7 +24,7 @@ Rows select(const Rows& rows, std::string_view benchmark, std::string_view memor
 }
 
 std::string_view lone_benchmark(std::string_view link) {
-  return link.starts_with("h2d") || link.starts_with("d2") ? "copy" : "pingpong";
+  return link.starts_with("h2d") || link.starts_with("d2") || link == "p2p" ? "copy" : "pingpong";
 }
 
 Rows all_across(const Rows& rows, std::string_view link, std::string_view benchmark) {

@@ -93,14 +93,21 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
   if (!measured(stage.time) && measured(stage.gap)) {
     stage.time = time_from_stream(stage.gap, stage.time);
   }
-  if (const auto shared = fit_shared_gap(rows, name)) stage.shared_gap = *shared;
+  if (const auto shared = fit_shared_gap(rows, name)) {
+    stage.shared_gap = *shared;
+  } else if (name == "network" && node.nics > 1 && !node.nic_bandwidth && measured(stage.time) &&
+             !given_figures(cluster, node, name).shared_bandwidth) {
+    const Estimate each = stage.time.ranges.back().per_byte * (1.0 / node.nics);
+    stage.shared_gap =
+        Curve::line(each, each, {Provenance::Assumed, "each NIC adds one flow's bandwidth"});
+  }
   return stage;
 }
 
 bool is_described(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
                   std::string_view name) {
   const StageFigures given = given_figures(cluster, node, name);
-  return given.latency || given.bandwidth || !across(rows, name, "pingpong").empty() ||
+  return given.latency || given.bandwidth || !across(rows, name, lone_benchmark(name)).empty() ||
          !across(rows, name, "stream").empty();
 }
 
@@ -116,6 +123,29 @@ void use_shared_copies(const Rows& rows, NodeGroup& group) {
     for (const Measurement* row : shared) {
       std::ranges::replace(group.paths[row->nodes > 1 ? "gpu.inter" : "gpu.intra"], copy, name);
     }
+  }
+}
+
+/// NCCL spreads a message over all of a node's NICs.
+Stage over_all_nics(Stage network) {
+  const Estimate per_byte = network.shared_gap.ranges.back().per_byte;
+  network.time = Curve::line(network.time.at(1), per_byte, network.time.origin);
+  network.time.slope_origin = network.shared_gap.origin;
+  return {.time = network.time};
+}
+
+/// Messages that MPI or NCCL take from the GPU themselves, where they were not measured whole.
+void add_direct_paths(const NodeSpec& node, bool has_peer_links, NodeGroup& group) {
+  using Path = std::vector<std::string>;
+  const Path staged = group.paths.at("gpu.intra");
+  group.paths.try_emplace("gpu_aware.intra", has_peer_links ? Path{"p2p"} : staged);
+  group.paths.try_emplace("gpu_aware.inter",
+                          node.gpudirect ? Path{"network"} : group.paths.at("gpu.inter"));
+  group.paths["nccl.intra"] = group.gpus > 1 ? Path{"p2p"} : staged;
+  group.paths["nccl.inter"] = {"network"};
+  if (node.nics > 1) {
+    group.stages["nccl.inter"] = over_all_nics(group.stages.at("network"));
+    group.paths["nccl.inter"] = {"nccl.inter"};
   }
 }
 
@@ -152,10 +182,10 @@ void fit_stages(const Cluster& cluster, const NodeSpec& node, const Rows& rows, 
                 std::vector<std::string>& notes) {
   for (const std::string& name : standard_stage_names()) {
     const bool of_hosts = name == "network" || name == "shm";
-    if (!of_hosts && group.gpus == 0) continue;
+    if (!of_hosts && group.gpus < (name == "p2p" ? 2 : 1)) continue;
     if (name.starts_with("gpu_aware") && !is_described(cluster, node, rows, name)) continue;
     group.stages[name] = fit_stage(cluster, node, rows, name, group.cores, notes);
-    if (!of_hosts) group.paths[name] = {name};
+    if (!of_hosts && name != "p2p") group.paths[name] = {name};
   }
   group.paths["host.inter"] = {"network"};
   group.paths["host.intra"] = {"shm"};
@@ -163,6 +193,8 @@ void fit_stages(const Cluster& cluster, const NodeSpec& node, const Rows& rows, 
     group.paths["gpu.inter"] = {"d2h", "network", "h2d"};
     group.paths["gpu.intra"] = {"d2h", "shm", "h2d"};
     use_shared_copies(rows, group);
+    const bool peer_links = node.gpu.peer_bandwidth || is_described(cluster, node, rows, "p2p");
+    add_direct_paths(node, group.gpus > 1 && peer_links, group);
   }
 }
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <hlogn/error.hpp>
-#include <hlogn/estimate.hpp>
+#include <hlogn/network.hpp>
 
 namespace hlogn {
 
@@ -23,6 +23,8 @@ struct ProcessorSpec {
   /// GPUs: their memory, and the nominal rate of their link to the host, one way.
   std::optional<Figure> memory;
   std::optional<Figure> link_bandwidth;
+  /// GPUs: the nominal rate of their own links to the node's other GPUs, such as NVLink, one way.
+  std::optional<Figure> peer_bandwidth;
 };
 
 /// Published or assumed figures of one stage.
@@ -52,6 +54,8 @@ struct NodeSpec {
   /// The nominal rate of one NIC, one way.
   std::optional<Figure> nic_bandwidth;
   int nics = 1;
+  /// The NICs reach the GPUs' memory without the host's.
+  bool gpudirect = false;
   double price = 0;
   double power = 0;
   /// Where to probe. By default the groups take the launcher's nodes in order.
@@ -103,6 +107,9 @@ struct Cluster {
   ProbeSettings probes;
   /// Where it was read from, for messages.
   std::string file;
+  /// The MPI library's name, where no probe tells it.
+  std::string mpi;
+  Network network;
 
   [[nodiscard]] std::int64_t node_count() const;
   /// True unless logs, published figures, or a spec sheet with no launcher describe it.

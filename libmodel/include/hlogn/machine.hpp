@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <hlogn/collective_fit.hpp>
+#include <hlogn/network.hpp>
 #include <hlogn/processor.hpp>
 #include <hlogn/stage.hpp>
 
@@ -29,9 +31,11 @@ enum class Model { HLog3GPM, HLognGPM, Hockney, LogP, LogGP, Log3P };
   return model != Model::HLog3GPM && model != Model::HLognGPM;
 }
 
-/// The ways that data can travel. Between ranks: "host", "gpu" (staged through the hosts) and
-/// "gpu_aware" (left to MPI), each with ".intra" or ".inter". Within a rank: "h2d", "d2h",
-/// "h2d.pageable", "d2h.pageable" and "d2d".
+/// Where a message's data lies and who moves it: "host", "gpu" (staged through the hosts),
+/// "gpu_aware" (left to MPI) and "nccl".
+[[nodiscard]] const std::vector<std::string>& memory_names();
+/// The ways that data can travel. Between ranks: each of memory_names() with ".intra" or ".inter".
+/// Within a rank: "h2d", "d2h", "h2d.pageable", "d2h.pageable" and "d2d".
 [[nodiscard]] const std::vector<std::string>& path_names();
 
 /// Nodes that are alike.
@@ -56,6 +60,22 @@ struct NodeGroup {
   std::map<std::string, Stage, std::less<>> stages;
   /// For each of path_names() that exists here, the stages that it crosses.
   std::map<std::string, std::vector<std::string>, std::less<>> paths;
+  std::vector<CollectiveFit> collectives;
+};
+
+/// HLognGPM with n stages, tried on ping-pongs between every pairing of host and GPU buffers.
+struct StageTrial {
+  /// "gpu_aware.inter" or "gpu_aware.intra".
+  std::string path;
+  std::vector<std::string> stages;
+  /// Those that the data cannot part from another.
+  std::vector<std::string> unidentified;
+  /// Median and mean of |predicted / measured - 1| at sizes that were left out in turn.
+  double median_error = 0;
+  double mean_error = 0;
+  /// The median from GPU to GPU, fitted without that pairing; empty if it is then unknown.
+  std::optional<double> unseen_error;
+  bool chosen = false;
 };
 
 /// The model tried on measurements that it was not fitted to.
@@ -69,12 +89,14 @@ struct Check {
 
 class Json;
 [[nodiscard]] Json write_check(const Check& check);
+[[nodiscard]] Json write_stage_trial(const StageTrial& trial);
 
 /// A cluster's fitted parameters, each with its uncertainty and provenance.
 struct Machine {
   std::string name;
   Model model = Model::HLog3GPM;
   bool piecewise = true;
+  /// If it names Open MPI or MPICH, their rules choose the collectives that were not measured.
   std::string mpi;
   /// Jobs fill the groups in this order.
   std::vector<NodeGroup> groups;
@@ -82,6 +104,8 @@ struct Machine {
   std::map<std::string, double, std::less<>> collective_spread;
   std::vector<Check> checks;
   std::vector<std::string> notes;
+  Network network;
+  std::vector<StageTrial> stage_trials;
 
   [[nodiscard]] std::int64_t nodes() const;
 };

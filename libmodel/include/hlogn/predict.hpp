@@ -17,6 +17,8 @@ struct Layout {
   /// By default, what the workload says for each group; failing that, a rank a core.
   std::optional<int> ranks_per_node;
   std::optional<int> threads;
+  /// Ranks are dealt round the nodes, and do not fill one after another.
+  bool cyclic = false;
 };
 
 /// The analytic evaluator. A prediction costs about log(ranks), and memory that does not depend
@@ -52,12 +54,15 @@ struct CollectiveQuery {
   /// One of collective_names(); or "pingpong", the one-way time from the first rank to the last.
   std::string collective;
   double bytes = 0;
-  /// By default the fastest under the model, which a well-tuned MPI library approaches.
+  /// An algorithm, or one of library_names() for its choice. By default what the measurements
+  /// showed; else the choice of the Machine's library; else the fastest under the model.
   std::string algorithm;
-  /// "host", "gpu" (staged through the hosts) or "gpu_aware".
+  /// One of memory_names().
   std::string memory = "host";
   /// Pipelines each message through its path in chunks of this size; 0 does not.
   double chunk_bytes = 0;
+  /// Of the datatype, which a library's choice can depend on. By default 4 in a reduction, else 1.
+  std::optional<double> element_bytes;
 };
 
 /// The time until the last rank is done. Thread-safe.

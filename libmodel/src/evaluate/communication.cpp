@@ -1,15 +1,15 @@
 #include "evaluate/communication.hpp"
 
 #include <algorithm>
-#include <optional>
 
+#include "evaluate/crossing.hpp"
 #include "evaluate/paths.hpp"
 
 namespace hlogn {
 namespace {
 
-/// Assumed: the relative error of a library's collective that was never measured.
-constexpr double kCollectiveSigma = 0.35;
+/// Assumed: the relative error of a switch's latency.
+constexpr double kHopSigma = 0.35;
 /// A round whose distance grows is costed one by one up to this many repeats.
 constexpr std::int64_t kExactRepeats = 32;
 
@@ -23,9 +23,12 @@ class RoundCoster {
         intra_(std::string(transport.memory) + ".intra") {}
 
   Cost all_repeats(const Round& round) {
+    if (round.pattern == Round::Pattern::Chain) return along_chain(round);
     Cost cost;
     if (round.distance_step == 0) {
-      cost.add(once(round), round.repeats);
+      const Cost first = once(round);
+      cost.add(first, std::min<std::int64_t>(round.repeats, 1));
+      if (round.repeats > 1) cost.add(further_step(round, first), round.repeats - 1);
       return cost;
     }
     // The cost changes with distance only near the two ends, where some peers share a node.
@@ -51,12 +54,61 @@ class RoundCoster {
   }
 
  private:
-  Cost once(const Round& round) {
+  /// How many of a round's members in a row lie on the job's first node.
+  [[nodiscard]] std::int64_t members_on_a_node(const Round& round) const {
+    if (placement_.is_cyclic()) return 1;
+    const std::int64_t apart = transport_.communicators.stride * round.stride;
+    return std::max<std::int64_t>(placement_.slices().front().ranks_per_node / apart, 1);
+  }
+
+  /// One message at a time. In a long chain, all steps within a node cost the same, and all
+  /// between.
+  Cost along_chain(Round round) {
+    round.reversed = false;
+    Cost cost;
+    const auto add_steps = [&](std::int64_t position, double times) {
+      round.distance = position;
+      if (times > 0) cost.add(once(round), times);
+    };
+    if (round.repeats <= kExactRepeats) {
+      for (std::int64_t i = 1; i <= round.repeats; ++i) add_steps(i, 1);
+      return cost;
+    }
+    const std::int64_t each = members_on_a_node(round);
+    const std::int64_t between = round.repeats / each;
+    add_steps(1, round.repeats - between);
+    add_steps(each, between);
+    return cost;
+  }
+
+  /// A ring's ranks wait only for their neighbours, so a block passes a slow link just once a
+  /// node. The ring turns at the mean of its links' times, unless that link cannot keep up.
+  Cost further_step(const Round& round, const Cost& first) {
+    const std::int64_t each = members_on_a_node(round);
+    if (round.pattern != Round::Pattern::Shift || round.distance >= each || round.members <= each) {
+      return first;
+    }
+    Round within = round;
+    within.members = within.team = each;
+    const double crossing = 1.0 * round.distance / each;
+    Cost mean;
+    mean.add(first, crossing);
+    mean.add(once(within), 1 - crossing);
+    const double period = once(round, 2).total() - first.total();
+    Cost paced;
+    paced.add(first, std::min(std::max(period, first.busy) / first.total(), 1.0));
+    return std::max(mean, paced);
+  }
+
+  /// With each message sent `times` over.
+  Cost once(const Round& round, double times = 1) {
+    const Crossing crossing = crossing_of(placement_, transport_.communicators, round);
+    const double count = transport_.count * times;
     Cost slowest;
     for (const NodeTraffic& traffic :
          busiest_traffic(placement_, transport_.communicators, round)) {
-      const Cost inter = between_nodes(traffic, round.bytes);
-      const Cost intra = within_node(traffic, round.bytes);
+      const Cost inter = between_nodes(traffic, crossing, round.bytes, count);
+      const Cost intra = within_node(traffic, round.bytes, count);
       // The two proceed together, unless they keep the rank's thread busy for longer.
       Cost cost = std::max(inter, intra);
       cost.busy = inter.busy + intra.busy;
@@ -68,29 +120,36 @@ class RoundCoster {
   }
 
   /// A link is as slow as the slower of its ends. The far end's crowding is counted at that node.
-  Cost between_nodes(const NodeTraffic& traffic, double bytes) {
+  Cost between_nodes(const NodeTraffic& traffic, Crossing crossing, double bytes, double count) {
     const Flows& flows = traffic.inter;
     if (flows.most == 0) return {};
-    Load load{bytes, flows.most * transport_.count,
-              std::max(flows.sent, flows.received) / flows.most, flows.both_ways};
+    Load load{bytes, flows.most * count,
+              std::max({flows.sent, flows.received, crossing.messages}) / flows.most,
+              flows.both_ways};
     Cost cost = across(traffic.slice, inter_, load);
     load.flows = 1;
-    load.count = transport_.count;
+    load.count = count;
     for (std::size_t s = 0; s < placement_.slices().size(); ++s) {
       if (s != traffic.slice && (traffic.peer_slices >> s & 1) != 0) {
         cost = std::max(cost, across(s, inter_, load));
       }
     }
+    if (crossing.extra_hops > 0) {
+      const auto& [latency, origin] = placement_.network().hop_latency;
+      note_origin(origin, "the switches' latency", prediction_);
+      cost.add(&Breakdown::communication, Source::Network,
+               Estimate{1, kHopSigma} * (crossing.extra_hops * latency));
+    }
     return cost;
   }
 
-  Cost within_node(const NodeTraffic& traffic, double bytes) {
+  Cost within_node(const NodeTraffic& traffic, double bytes, double count) {
     const Flows& flows = traffic.intra;
     if (flows.most == 0) return {};
     // Both directions of a pair start in this node, and `both_ways` already counts the second.
     const double pairs = flows.sent / flows.most / (flows.both_ways ? 2 : 1);
     return across(traffic.slice, intra_,
-                  {bytes, flows.most * transport_.count, std::max(pairs, 1.0), flows.both_ways});
+                  {bytes, flows.most * count, std::max(pairs, 1.0), flows.both_ways});
   }
 
   Cost across(std::size_t slice, const std::string& path, const Load& load) {
@@ -104,7 +163,7 @@ class RoundCoster {
     const int sharers = on_gpu ? slice.ranks_per_gpu : slice.ranks_per_host;
     const Estimate rate = (on_gpu ? slice.group->gpu : slice.group->cpu)
                               .bandwidth.at(sharers, std::max(2 * round.bytes, 1.0));
-    const double vectors = round.pattern == Round::Pattern::Root ? round.members - 1 : 1;
+    const double vectors = round.pattern == Round::Pattern::Root ? round.members - 1 : round.fanout;
     const double seconds = 3 * round.bytes * vectors * sharers / rate.value;
     cost.add(&Breakdown::communication, on_gpu ? Source::Gpu : Source::Cpu,
              {seconds, seconds * rate.relative()});
@@ -126,34 +185,6 @@ Cost rounds_cost(const Placement& placement, const Transport& transport,
   Cost cost;
   for (const Round& round : rounds) cost.add(coster.all_repeats(round));
   return cost;
-}
-
-Cost collective_cost(const Machine& machine, const Placement& placement, const Transport& transport,
-                     const std::string& collective, std::string_view algorithm, double bytes,
-                     Prediction& prediction) {
-  const std::int64_t members = transport.communicators.size;
-  std::vector<std::string> candidates = algorithms_of(collective);
-  if (!algorithm.empty() || candidates.empty()) candidates = {std::string(algorithm)};
-  std::optional<Cost> fastest;
-  std::string chosen;
-  for (const std::string& name : candidates) {
-    const Cost cost = rounds_cost(placement, transport,
-                                  collective_rounds(collective, name, members, bytes), prediction);
-    // Algorithms that tie keep the first one's name, whatever the rounding.
-    if (!fastest || cost.total() < fastest->total() * (1 - 1e-9)) {
-      fastest = cost;
-      chosen = name;
-    }
-  }
-  if (members > 1) prediction.algorithms[collective].insert(chosen);
-  double sigma = kExchangeSigma;
-  if (algorithm.empty()) {
-    const auto measured = machine.collective_spread.find(collective);
-    sigma = measured == machine.collective_spread.end() ? kCollectiveSigma
-                                                        : std::max(measured->second, sigma);
-  }
-  fastest->widen(Source::Structure, sigma * fastest->total());
-  return *fastest;
 }
 
 }  // namespace hlogn

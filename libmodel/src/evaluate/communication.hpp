@@ -11,7 +11,7 @@ namespace hlogn {
 /// Who communicates, and how their messages travel.
 struct Transport {
   Communicators communicators;
-  /// "host", "gpu" or "gpu_aware".
+  /// One of memory_names().
   std::string_view memory = "host";
   double chunk_bytes = 0;
   /// Each message of a round stands for this many, sent without waiting.
@@ -21,12 +21,6 @@ struct Transport {
 /// The rounds one after another, each as slow as its busiest node.
 [[nodiscard]] Cost rounds_cost(const Placement& placement, const Transport& transport,
                                std::span<const Round> rounds, Prediction& prediction);
-
-/// With no `algorithm`, the fastest. Records the one used in `prediction`.
-[[nodiscard]] Cost collective_cost(const Machine& machine, const Placement& placement,
-                                   const Transport& transport, const std::string& collective,
-                                   std::string_view algorithm, double bytes,
-                                   Prediction& prediction);
 
 /// Assumed: the relative error of treating a program's own exchanges as rounds in lockstep.
 inline constexpr double kExchangeSigma = 0.08;

@@ -102,12 +102,12 @@ Estimate along_line(const RateTable& table, double units) {
       std::ranges::lower_bound(points.begin() + 1, points.end() - 1, units, {}, &RatePoint::size);
   const RatePoint& below = *(above - 1);
   const auto time_at = [](const RatePoint& point) { return point.size / point.value.value; };
-  double seconds = std::lerp(time_at(below), time_at(*above),
-                             (units - below.size) / (above->size - below.size));
+  double seconds =
+      std::lerp(time_at(below), time_at(*above), (units - below.size) / (above->size - below.size));
   const Estimate rate = table.at(1, units);
   if (const double edge = table.clamp_size(units); edge != units) {
-    seconds = std::clamp(seconds, std::min(edge, units) / rate.value,
-                         std::max(edge, units) / rate.value);
+    seconds =
+        std::clamp(seconds, std::min(edge, units) / rate.value, std::max(edge, units) / rate.value);
     // Two points that are close together cannot show that a larger call is much more efficient.
     seconds = std::max(seconds, units / rate.value / 2);
   }
@@ -150,8 +150,8 @@ Share on_gpu(const Slice& slice, const Work& work, Prediction& prediction) {
   const int sharers = slice.ranks_per_gpu;
   // Ranks take turns on a GPU, so each runs at its lone rate.
   const KernelRate* kernel = gpu.find_kernel(work.implementation, work.kernel);
-  const bool has_line = kernel != nullptr && units_of(work) > 0 &&
-                        kernel->rate.points.size() > 1 && kernel->rate.points.back().threads == 1;
+  const bool has_line = kernel != nullptr && units_of(work) > 0 && kernel->rate.points.size() > 1 &&
+                        kernel->rate.points.back().threads == 1;
   const Estimate seconds =
       (has_line ? along_line(kernel->rate, units_of(work)) : device_time(gpu, work, 1, 1).seconds) *
       sharers;

@@ -20,16 +20,15 @@ const std::vector<std::string>& stages_of(const NodeGroup& group, std::string_vi
   }
   throw InputError(
       fmt::format("the Machine has no path \"{}\" in group {}", path, in_quotes(group.name)),
-      path.starts_with("gpu_aware")
-          ? R"(calibrate with a CUDA-aware MPI, or use the memory "gpu", staged through the hosts)"
-          : "calibrate it again");
+      "calibrate it again");
 }
 
 /// A copy competes with the other ranks on its GPU, and not with the network's flows. The two ends
 /// of a lone message never copy at the same time.
 Load load_on(const Stage& stage, const Slice& slice, std::string_view path, Load load) {
   if (stage.kind == Stage::Kind::Copy) {
-    const bool lone_message = path.starts_with("gpu") && load.flows <= 1 && !load.both_ways;
+    const bool lone_message =
+        (path.ends_with("inter") || path.ends_with("intra")) && load.flows <= 1 && !load.both_ways;
     load.flows = lone_message ? 1 : slice.ranks_per_gpu;
     load.both_ways = false;
   }

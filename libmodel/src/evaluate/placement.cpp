@@ -21,8 +21,10 @@ void require_count(std::string_view what, std::int64_t count, std::int64_t most)
 
 }  // namespace
 
-Placement::Placement(const Machine& machine, std::int64_t nodes, const Shape& shape) {
+Placement::Placement(const Machine& machine, std::int64_t nodes, const Shape& shape, bool cyclic)
+    : cyclic_(cyclic && nodes > 1) {
   require_count("nodes", nodes, kMaxNodes);
+  network_ = machine.network.for_job(nodes);
   if (machine.groups.empty()) throw InputError("the Machine has no nodes", "calibrate it again");
   const double growth = std::max(1.0, static_cast<double>(nodes) / machine.nodes());
   std::int64_t owned = 0;
@@ -36,8 +38,13 @@ Placement::Placement(const Machine& machine, std::int64_t nodes, const Shape& sh
     require_count("ranks per node", ranks_per_node, kMaxCores);
     require_count("threads", threads, kMaxCores);
     slices_.push_back({&group, count, ranks_per_node, threads, first_rank, count * ranks_per_node});
+    slices_.back().first_node = placed;
     placed += count;
     first_rank += count * ranks_per_node;
+  }
+  if (cyclic_ && slices_.size() > 1) {
+    throw InputError("ranks cannot be dealt round nodes of several groups",
+                     "leave the placement as it is, or ask for fewer nodes");
   }
   keep_active(first_rank);
 }
@@ -51,11 +58,11 @@ void Placement::keep_active(std::int64_t ranks) {
   }
   for (Slice& slice : slices_) {
     const NodeGroup& group = *slice.group;
-    slice.ranks_per_host = std::min<std::int64_t>(group.nodes_per_host > 1 ? cohosted : slice.ranks,
-                                                  group.nodes_per_host * slice.ranks_per_node);
+    const std::int64_t each = cyclic_ ? divide_up(slice.ranks, slice.nodes) : slice.ranks_per_node;
+    slice.ranks_per_host =
+        std::min(group.nodes_per_host > 1 ? cohosted : slice.ranks, group.nodes_per_host * each);
     slice.ranks_per_gpu =
-        divide_up(std::min<std::int64_t>(slice.ranks, group.nodes_per_gpu * slice.ranks_per_node),
-                  std::max(group.gpus, 1));
+        divide_up(std::min(slice.ranks, group.nodes_per_gpu * each), std::max(group.gpus, 1));
   }
 }
 
@@ -66,8 +73,32 @@ std::size_t Placement::slice_of(std::int64_t rank) const {
 Node Placement::node_of(std::int64_t rank) const {
   const std::size_t index = slice_of(rank);
   const Slice& slice = slices_[index];
+  if (cyclic_) return {index, rank % slice.nodes, slice.ranks, slice.nodes};
   const std::int64_t first = rank - (rank - slice.first_rank) % slice.ranks_per_node;
   return {index, first, std::min(first + slice.ranks_per_node, slice.first_rank + slice.ranks)};
+}
+
+std::int64_t Placement::nodes() const {
+  return cyclic_ ? std::min(slices_[0].nodes, ranks()) : node_number(ranks() - 1) + 1;
+}
+
+std::int64_t Placement::node_number(std::int64_t rank) const {
+  const Slice& slice = slices_[slice_of(rank)];
+  if (cyclic_) return rank % slice.nodes;
+  return slice.first_node + (rank - slice.first_rank) / slice.ranks_per_node;
+}
+
+std::int64_t Placement::ranks_on_first(std::int64_t nodes) const {
+  if (cyclic_) {
+    const std::int64_t all = slices_[0].nodes;
+    return ranks() / all * nodes + std::min(ranks() % all, nodes);
+  }
+  const Slice& slice = *(std::ranges::upper_bound(slices_, nodes, {}, &Slice::first_node) - 1);
+  return std::min(slice.first_rank + (nodes - slice.first_node) * slice.ranks_per_node, ranks());
+}
+
+std::int64_t Placement::nth_on_first(std::int64_t nodes, std::int64_t i) const {
+  return cyclic_ ? i / nodes * slices_[0].nodes + i % nodes : i;
 }
 
 Prediction describe(const Machine& machine, const Placement& placement) {
@@ -85,8 +116,10 @@ Prediction describe(const Machine& machine, const Placement& placement) {
   if (prediction.nodes > machine.nodes()) {
     prediction.notes.push_back(fmt::format(
         "The cluster has {} node{}. Beyond that it grows with more of the same, in the same "
-        "proportions, and the network is taken to grow no slower.",
-        machine.nodes(), machine.nodes() == 1 ? "" : "s"));
+        "proportions, and {}.",
+        machine.nodes(), machine.nodes() == 1 ? "" : "s",
+        machine.network.sizes.empty() ? "the network is taken to grow no slower"
+                                      : "the network keeps its topology and its taper"));
   }
   return prediction;
 }

@@ -6,7 +6,7 @@
 #include <hlogn/predict.hpp>
 #include <hlogn/units.hpp>
 
-#include "evaluate/communication.hpp"
+#include "evaluate/collective.hpp"
 #include "evaluate/settings.hpp"
 #include "evaluate/steps.hpp"
 
@@ -91,8 +91,9 @@ Prediction Predictor::predict(const Layout& layout) {
   State& state = *state_;
   Scope& scope = state.scope;
   scope.set("nodes", layout.nodes);
-  Placement placement(state.machine, layout.nodes,
-                      [&](const NodeGroup& group) { return state.shape(group, layout); });
+  Placement placement(
+      state.machine, layout.nodes,
+      [&](const NodeGroup& group) { return state.shape(group, layout); }, layout.cyclic);
   state.shape(*placement.slices().front().group, layout);
   Prediction prediction = describe(state.machine, placement);
   prediction.settings = state.settings;
@@ -131,7 +132,7 @@ Prediction predict_collective(const Machine& machine, const CollectiveQuery& que
                               const Layout& layout) {
   std::vector<std::string> names = collective_names();
   names.emplace_back("pingpong");
-  const std::vector<std::string> memories{"host", "gpu", "gpu_aware"};
+  const std::vector<std::string>& memories = memory_names();
   if (std::ranges::find(names, query.collective) == names.end()) {
     throw InputError("unknown collective " + in_quotes(query.collective),
                      suggest(query.collective, names));
@@ -139,18 +140,21 @@ Prediction predict_collective(const Machine& machine, const CollectiveQuery& que
   if (std::ranges::find(memories, query.memory) == memories.end()) {
     throw InputError("unknown memory " + in_quotes(query.memory), suggest(query.memory, memories));
   }
-  if (!(query.bytes >= 0 && query.chunk_bytes >= 0)) {
-    throw InputError("a size must be zero or more", "give it in bytes");
+  if (!(query.bytes >= 0 && query.chunk_bytes >= 0 && query.element_bytes.value_or(1) >= 1)) {
+    throw InputError("a size is negative, or an element empty", "give them in bytes");
   }
   const bool pingpong = query.collective == "pingpong";
   if (pingpong && !query.algorithm.empty()) {
     throw InputError("a ping-pong has no algorithm to choose", "leave the algorithm out");
   }
-  const Placement placement(machine, layout.nodes, [&](const NodeGroup& group) {
-    const int full = query.memory == "host" ? group.cores : std::max(group.gpus, 1);
-    const int pair = layout.nodes == 1 ? 2 : 1;
-    return std::pair(layout.ranks_per_node.value_or(pingpong ? pair : full), 1);
-  });
+  const Placement placement(
+      machine, layout.nodes,
+      [&](const NodeGroup& group) {
+        const int full = query.memory == "host" ? group.cores : std::max(group.gpus, 1);
+        const int pair = layout.nodes == 1 ? 2 : 1;
+        return std::pair(layout.ranks_per_node.value_or(pingpong ? pair : full), 1);
+      },
+      layout.cyclic);
   const std::int64_t ranks = placement.ranks();
   if (pingpong && ranks < 2) {
     throw InputError("a ping-pong needs two ranks", "give two nodes, or two ranks on one");
@@ -163,9 +167,11 @@ Prediction predict_collective(const Machine& machine, const CollectiveQuery& que
                       .distance = ranks - 1,
                       .bytes = query.bytes,
                       .period = ranks};
+  const bool reduces = query.collective.find("reduce") != std::string::npos;
+  const CollectiveStep step{query.collective, query.bytes, query.algorithm,
+                            query.element_bytes.value_or(reduces ? 4 : 1), true};
   conclude(pingpong ? rounds_cost(placement, transport, {&message, 1}, prediction)
-                    : collective_cost(machine, placement, transport, query.collective,
-                                      query.algorithm, query.bytes, prediction),
+                    : collective_cost(machine, placement, transport, step, prediction),
            prediction);
   return prediction;
 }

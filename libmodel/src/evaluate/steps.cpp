@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "evaluate/communication.hpp"
+#include "evaluate/collective.hpp"
 #include "evaluate/compute.hpp"
 #include "evaluate/paths.hpp"
 
@@ -123,6 +123,13 @@ Cost halo(const Step& step, const Run& run) {
   return cost;
 }
 
+Cost collective(const Step& step, const Run& run) {
+  const CollectiveStep call{step.subject, run.scope.amount(step.formula("bytes")),
+                            step.option("algorithm", ""),
+                            std::max(run.scope.amount(step.formula("element_bytes"), 8), 1.0)};
+  return collective_cost(run.machine, run.placement, transport_of(step, run), call, run.prediction);
+}
+
 Timeline repeat(const Step& step, const Run& run, double times) {
   const auto count = static_cast<double>(run.scope.whole(step.formula("repeat"), 1, 0, kMost));
   if (count == 0) return Timeline(run.placement);
@@ -166,10 +173,7 @@ Timeline evaluate_step(const Step& step, const Run& run, double times) {
     case Step::Kind::Exchange:
       return {run.placement, exchange(step, run)};
     case Step::Kind::Collective:
-      return {run.placement,
-              collective_cost(run.machine, run.placement, transport_of(step, run), step.subject,
-                              step.option("algorithm", ""), run.scope.amount(step.formula("bytes")),
-                              run.prediction)};
+      return {run.placement, collective(step, run)};
     case Step::Kind::Repeat:
       return repeat(step, run, times);
     case Step::Kind::Overlap:

@@ -9,6 +9,7 @@
 #include <hlogn/files.hpp>
 #include <hlogn/machine.hpp>
 
+#include "nouns/network_json.hpp"
 #include "nouns/spec_json.hpp"
 
 namespace hlogn {
@@ -38,7 +39,7 @@ std::string read_host_name(const Field& field) {
 
 NodeSpec read_node(const Field& field, const std::vector<std::string>& stages) {
   field.allow({"name", "count", "cores", "gpus", "memory", "sockets", "cpu", "gpu", "nic_bandwidth",
-               "nics", "price", "power", "hosts", "published"});
+               "nics", "gpudirect", "price", "power", "hosts", "published"});
   NodeSpec node{.name = field.text_or("name"),
                 .count = field.at("count").integer(1, kMaxNodes),
                 .cores = optional_integer(field, "cores", 1, kMaxCores),
@@ -56,6 +57,7 @@ NodeSpec read_node(const Field& field, const std::vector<std::string>& stages) {
     }
     node.gpu = read_processor_spec(*gpu);
   }
+  if (const auto direct = field.find("gpudirect")) node.gpudirect = direct->flag();
   if (const auto power = field.find("power")) node.power = power->quantity(Dimension::Power);
   if (const auto hosts = field.find("hosts")) {
     for (const Field& host : hosts->items()) {
@@ -199,7 +201,8 @@ Json write_node(const NodeSpec& node) {
   out.set_unless("sockets", node.sockets, 1).set("cpu", write_processor_spec(node.cpu));
   if (node.gpus.value_or(0) > 0) out.set("gpu", write_processor_spec(node.gpu));
   write_figure(out, "nic_bandwidth", node.nic_bandwidth);
-  out.set_unless("nics", node.nics, 1).set_unless("price", node.price);
+  out.set_unless("nics", node.nics, 1).set_unless("gpudirect", node.gpudirect);
+  out.set_unless("price", node.price);
   out.set_unless("power", node.power).set("hosts", Json::list(node.hosts));
   return out.set("published", write_published(node.published));
 }
@@ -208,9 +211,9 @@ Json write_node(const NodeSpec& node) {
 
 const std::vector<std::string>& standard_stage_names() {
   static const std::vector<std::string> names{
-      "network",        "shm",          "h2d", "d2h",
-      "h2d.pageable",   "d2h.pageable", "d2d", "gpu_aware.intra",
-      "gpu_aware.inter"};
+      "network",         "shm",          "h2d", "d2h",
+      "h2d.pageable",    "d2h.pageable", "d2d", "gpu_aware.intra",
+      "gpu_aware.inter", "p2p"};
   return names;
 }
 
@@ -238,10 +241,12 @@ Cluster read_cluster(const Field& root) {
   const std::string file = root.place().file;
   root.require_format(kFormat, true);
   root.allow({"format", "version", "name", "description", "nodes", "published", "paths",
-              "measurements", "launcher", "probes"});
+              "measurements", "launcher", "probes", "mpi", "network"});
   Cluster cluster{.name = root.text_or("name", fs::path(file).stem().string()),
                   .description = root.text_or("description"),
-                  .file = file};
+                  .file = file,
+                  .mpi = root.text_or("mpi")};
+  if (const auto network = root.find("network")) cluster.network = read_network(*network, true);
   const std::vector<std::string> stages = read_paths(root, cluster);
   read_nodes(root.at("nodes"), stages, cluster);
   if (const auto figures = root.find("published")) {
@@ -278,6 +283,7 @@ std::string to_json(const Cluster& cluster) {
   Json out = Json::document(kFormat).set("name", cluster.name);
   out.set_unless("description", cluster.description);
   out.set("nodes", Json::list(cluster.nodes, write_node));
+  out.set_unless("mpi", cluster.mpi).set("network", write_network(cluster.network));
   out.set("published", write_published(cluster.published));
   out.set("paths", Json::object(cluster.paths, [](auto& path) { return Json::list(path); }));
   out.set("measurements", Json::list(cluster.measurements, write_log));

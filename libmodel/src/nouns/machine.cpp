@@ -24,11 +24,19 @@ Model model_named(std::string_view name) {
   return static_cast<Model>(found - model_names().begin());
 }
 
+const std::vector<std::string>& memory_names() {
+  static const std::vector<std::string> names{"host", "gpu", "gpu_aware", "nccl"};
+  return names;
+}
+
 const std::vector<std::string>& path_names() {
-  static const std::vector<std::string> names{
-      "host.intra",      "host.inter",      "gpu.intra", "gpu.inter",
-      "gpu_aware.intra", "gpu_aware.inter", "h2d",       "d2h",
-      "h2d.pageable",    "d2h.pageable",    "d2d"};
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all{"h2d", "d2h", "h2d.pageable", "d2h.pageable", "d2d"};
+    for (const std::string& memory : memory_names()) {
+      all.insert(all.end(), {memory + ".intra", memory + ".inter"});
+    }
+    return all;
+  }();
   return names;
 }
 

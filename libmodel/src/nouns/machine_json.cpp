@@ -7,6 +7,8 @@
 #include <hlogn/files.hpp>
 #include <hlogn/machine.hpp>
 
+#include "nouns/collective_fit_json.hpp"
+#include "nouns/network_json.hpp"
 #include "nouns/origin.hpp"
 
 namespace hlogn {
@@ -194,7 +196,7 @@ void read_paths(const Field& field, NodeGroup& group) {
 
 NodeGroup read_group(const Field& field) {
   field.allow({"name", "count", "cores", "gpus", "memory", "gpu_memory", "price", "power",
-               "nodes_per_host", "nodes_per_gpu", "cpu", "gpu", "stages", "paths"});
+               "nodes_per_host", "nodes_per_gpu", "cpu", "gpu", "stages", "paths", "collectives"});
   const auto optional_quantity = [&](std::string_view key, Dimension dimension) {
     const auto member = field.find(key);
     return member ? member->quantity(dimension, true) : 0;
@@ -215,6 +217,9 @@ NodeGroup read_group(const Field& field) {
     group.stages[stage.key()] = read_stage(stage);
   }
   read_paths(field.at("paths"), group);
+  if (const auto fits = field.find("collectives")) {
+    for (const Field& fit : fits->items()) group.collectives.push_back(read_collective_fit(fit));
+  }
   return group;
 }
 
@@ -229,7 +234,21 @@ Json write_group(const NodeGroup& group) {
   out.set("cpu", write_processor(group.cpu));
   if (group.gpus > 0) out.set("gpu", write_processor(group.gpu));
   out.set("stages", Json::object(group.stages, write_stage));
-  return out.set("paths", Json::object(group.paths, [](auto& path) { return Json::list(path); }));
+  out.set("paths", Json::object(group.paths, [](auto& path) { return Json::list(path); }));
+  return out.set("collectives", Json::list(group.collectives, write_collective_fit));
+}
+
+StageTrial read_stage_trial(const Field& field) {
+  field.allow({"path", "n", "stages", "unidentified", "median_error", "mean_error", "unseen_error",
+               "chosen"});
+  const auto unseen = field.find("unseen_error");
+  return {field.at("path").text(),
+          field.at("stages").texts(),
+          field.at("unidentified").texts(),
+          field.at("median_error").non_negative(),
+          field.at("mean_error").non_negative(),
+          unseen ? std::optional(unseen->non_negative()) : std::nullopt,
+          field.at("chosen").flag()};
 }
 
 }  // namespace
@@ -238,7 +257,7 @@ Machine parse_machine(std::string_view json, const std::string& file) {
   const Field root = Field::parse(json, file);
   root.require_format(kFormat, false);
   root.allow({"format", "version", "name", "model", "piecewise", "mpi", "groups",
-              "collective_spread", "checks", "notes"});
+              "collective_spread", "checks", "notes", "network", "stage_trials"});
   Machine machine{.name = root.at("name").text(),
                   .model = static_cast<Model>(root.at("model").choice(model_names())),
                   .mpi = root.text_or("mpi")};
@@ -262,6 +281,12 @@ Machine parse_machine(std::string_view json, const std::string& file) {
                                 check.at("worst_error").non_negative()});
     }
   }
+  if (const auto network = root.find("network")) machine.network = read_network(*network, false);
+  if (const auto trials = root.find("stage_trials")) {
+    for (const Field& trial : trials->items()) {
+      machine.stage_trials.push_back(read_stage_trial(trial));
+    }
+  }
   if (const auto notes = root.find("notes")) machine.notes = notes->texts();
   return machine;
 }
@@ -282,6 +307,13 @@ Json write_check(const Check& check) {
       .set("worst_error", check.worst_error);
 }
 
+Json write_stage_trial(const StageTrial& trial) {
+  Json out = Json::object().set("path", trial.path).set("n", trial.stages.size());
+  out.set("stages", Json::list(trial.stages)).set("unidentified", Json::list(trial.unidentified));
+  out.set("median_error", trial.median_error).set("mean_error", trial.mean_error);
+  return out.set("unseen_error", trial.unseen_error).set("chosen", trial.chosen);
+}
+
 std::string to_json(const Machine& machine) {
   return Json::document(kFormat)
       .set("name", machine.name)
@@ -289,6 +321,8 @@ std::string to_json(const Machine& machine) {
       .set("piecewise", machine.piecewise)
       .set_unless("mpi", machine.mpi)
       .set("groups", Json::list(machine.groups, write_group))
+      .set("network", write_network(machine.network))
+      .set("stage_trials", Json::list(machine.stage_trials, write_stage_trial))
       .set("collective_spread", Json::object(machine.collective_spread))
       .set("checks", Json::list(machine.checks, write_check))
       .set("notes", Json::list(machine.notes))

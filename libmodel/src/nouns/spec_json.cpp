@@ -18,11 +18,12 @@ struct FigureKey {
   Dimension dimension;
 };
 
-constexpr std::array<FigureKey<ProcessorSpec>, 4> kSpecKeys{{
+constexpr std::array<FigureKey<ProcessorSpec>, 5> kSpecKeys{{
     {"peak_flops", &ProcessorSpec::peak_flops, Dimension::FlopRate},
     {"memory_bandwidth", &ProcessorSpec::memory_bandwidth, Dimension::Bandwidth},
     {"memory", &ProcessorSpec::memory, Dimension::Size},
     {"link_bandwidth", &ProcessorSpec::link_bandwidth, Dimension::Bandwidth},
+    {"peer_bandwidth", &ProcessorSpec::peer_bandwidth, Dimension::Bandwidth},
 }};
 
 constexpr std::array<FigureKey<StageFigures>, 5> kStageKeys{{

@@ -4,7 +4,10 @@
 
 #include <fmt/format.h>
 
+#include <hlogn/machine.hpp>
 #include <hlogn/rounds.hpp>
+
+#include "nouns/collective_fit_json.hpp"
 
 namespace hlogn {
 namespace {
@@ -30,7 +33,10 @@ const std::vector<Form>& forms() {
       {"copy", {"bytes", "count"}, {"host_memory"}},
       {"halo", {"bytes", "halo", "bytes_y", "bytes_z", "periodic", "chunk"}, {"memory"}},
       {"exchange", {"bytes", "distance", "count", "ranks", "stride", "chunk"}, {"memory"}},
-      {"collective", {"bytes", "ranks", "stride", "chunk"}, {"algorithm", "memory"}, false},
+      {"collective",
+       {"bytes", "ranks", "stride", "chunk", "element_bytes"},
+       {"algorithm", "memory"},
+       false},
       {"repeat", {"repeat"}, {}},
       {"overlap", {}, {}, false},
       {"fastest", {}, {}, false},
@@ -38,20 +44,20 @@ const std::vector<Form>& forms() {
   return all;
 }
 
-Names choices_of(const Step& step, std::string_view key) {
+Names choices_of(std::string_view key) {
   if (key == "copy") return {"h2d", "d2h", "d2d"};
   if (key == "exchange") return {"xor", "shift", "transpose"};
   if (key == "collective") return collective_names();
   if (key == "device") return {"cpu", "gpu", "hybrid"};
   if (key == "precision") return {"fp64", "fp32"};
   if (key == "host_memory") return {"pinned", "pageable"};
-  if (key == "memory") return {"host", "gpu", "gpu_aware"};
-  if (key == "algorithm") return algorithms_of(step.subject);
+  if (key == "memory") return memory_names();
   return {};
 }
 
 std::string read_name(const Step& step, const Field& field) {
-  const Names choices = choices_of(step, field.key());
+  if (field.key() == "algorithm") return read_algorithm(field, step.subject);
+  const Names choices = choices_of(field.key());
   return choices.empty() ? field.text() : choices[field.choice(choices)];
 }
 

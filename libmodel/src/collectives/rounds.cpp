@@ -16,20 +16,49 @@ std::int64_t transpose_partner(const Round& round, std::int64_t member) {
   return span * (cell % rows * rows + cell / rows) + member % span;
 }
 
+std::int64_t xor_partner(const Round& round, std::int64_t member) {
+  if (round.first == 0) return member ^ round.distance;
+  const std::int64_t n = round.members;
+  return (((member + n - round.first) % n ^ round.distance) + round.first) % n;
+}
+
+bool is_sender(const Round& round, std::int64_t member) {
+  return member >= round.first && (member - round.first) % round.period < round.width;
+}
+
+/// Negative if nobody sends to `member`.
+std::int64_t parent(const Round& round, std::int64_t member) {
+  for (std::int64_t k = 1; k <= round.fanout; ++k) {
+    if (is_sender(round, member - k * round.distance)) return member - k * round.distance;
+  }
+  return -1;
+}
+
+/// The member's number within its team; `members`, which sits out, if that team takes no part.
+std::int64_t in_team(const Round& round, std::int64_t member) {
+  if (round.stride > 1) {
+    if (round.leaders_only && member % round.stride != 0) return round.members;
+    member /= round.stride;
+  }
+  return round.team > 0 ? member % round.team : member;
+}
+
 /// How many messages go out of `member` in the pattern's own direction, or come into it.
 std::int64_t degree(const Round& round, std::int64_t member, bool outward) {
   const std::int64_t n = round.members;
+  member = in_team(round, member);
   if (member >= n || n < 2) return 0;
   switch (round.pattern) {
     case Pattern::Xor:
-      return (member ^ round.distance) < n ? 1 : 0;
+      return xor_partner(round, member) < n ? 1 : 0;
     case Pattern::Shift:
       return round.distance % n != 0 ? 1 : 0;
-    case Pattern::Pairs: {
-      const std::int64_t sender = outward ? member : member - round.distance;
-      return sender >= 0 && sender % round.period < round.width && sender + round.distance < n ? 1
-                                                                                               : 0;
-    }
+    case Pattern::Pairs:
+      if (!outward) return parent(round, member) >= 0 ? 1 : 0;
+      return is_sender(round, member) ? std::min(round.fanout, (n - 1 - member) / round.distance)
+                                      : 0;
+    case Pattern::Chain:
+      return member + (outward ? 1 : 0) == (round.reversed ? n - round.distance : round.distance);
     case Pattern::Transpose:
       return transpose_partner(round, member) != member ? 1 : 0;
     case Pattern::Neighbours:
@@ -43,16 +72,18 @@ std::int64_t degree(const Round& round, std::int64_t member, bool outward) {
   return 0;
 }
 
-std::int64_t peer(const Round& round, std::int64_t member, std::int64_t k, bool outward) {
+std::int64_t peer_in_team(const Round& round, std::int64_t member, std::int64_t k, bool outward) {
   const std::int64_t n = round.members;
   const auto around = [&](std::int64_t by) { return (member + (outward ? by : n - by % n)) % n; };
   switch (round.pattern) {
     case Pattern::Xor:
-      return member ^ round.distance;
+      return xor_partner(round, member);
     case Pattern::Shift:
       return around(round.distance);
     case Pattern::Pairs:
-      return outward ? member + round.distance : member - round.distance;
+      return outward ? member + (k + 1) * round.distance : parent(round, member);
+    case Pattern::Chain:
+      return outward ? member + 1 : member - 1;
     case Pattern::Transpose:
       return transpose_partner(round, member);
     case Pattern::Neighbours:
@@ -63,6 +94,11 @@ std::int64_t peer(const Round& round, std::int64_t member, std::int64_t k, bool 
       return around(k + 1);
   }
   return 0;
+}
+
+std::int64_t peer(const Round& round, std::int64_t member, std::int64_t k, bool outward) {
+  const std::int64_t own = in_team(round, member);
+  return member + (peer_in_team(round, own, k, outward) - own) * round.stride;
 }
 
 }  // namespace

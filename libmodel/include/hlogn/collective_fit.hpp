@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <hlogn/estimate.hpp>
+
+namespace hlogn {
+
+/// What measurements of one collective showed: at each size, the algorithm whose cost follows them
+/// best as the nodes grow, and how far they lie from that cost.
+struct CollectiveFit {
+  struct Point {
+    std::int64_t nodes = 1;
+    /// Measured over modelled time.
+    double factor = 1;
+  };
+  struct Size {
+    double bytes = 0;
+    /// An algorithm, or a library whose rules choose one.
+    std::string algorithm;
+    /// By rising nodes.
+    std::vector<Point> points;
+    /// Beyond the last point the factor starts from `start` and grows as nodes^contention.
+    double start = 1;
+    double contention = 0;
+    /// Of the logarithm of a time: at a measured point, and what each doubling beyond adds.
+    double sigma = 0;
+    double sigma_per_doubling = 0;
+
+    /// The value and the standard deviation of the factor's logarithm.
+    [[nodiscard]] Estimate log_factor(double nodes) const;
+  };
+
+  std::string collective;
+  std::string memory = "host";
+  int ranks_per_node = 1;
+  /// The logs give only the mean over ranks, and with a root the last rank finishes later.
+  bool mean_only = false;
+  /// The times follow no algorithm, or do not repeat.
+  bool erratic = false;
+  Origin origin;
+  /// By rising bytes.
+  std::vector<Size> sizes;
+};
+
+}  // namespace hlogn

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <cmath>
+
+#include <hlogn/machine.hpp>
+#include <hlogn/rounds.hpp>
+
+#include "nouns/collective_fit_json.hpp"
+#include "nouns/origin.hpp"
+
+namespace hlogn {
+namespace {
+
+CollectiveFit::Size read_size(const Field& field, const std::string& collective) {
+  field.allow({"bytes", "algorithm", "nodes", "factors", "start", "contention", "sigma",
+               "sigma_per_doubling"});
+  CollectiveFit::Size size{.bytes = field.at("bytes").non_negative(),
+                           .algorithm = read_algorithm(field.at("algorithm"), collective),
+                           .start = field.at("start").positive(),
+                           .contention = field.at("contention").number(),
+                           .sigma = field.at("sigma").non_negative(),
+                           .sigma_per_doubling = field.at("sigma_per_doubling").non_negative()};
+  const std::vector<Field> nodes = field.at("nodes").items();
+  const std::vector<Field> factors = field.at("factors").items();
+  if (nodes.empty() || nodes.size() != factors.size()) {
+    field.fail(R"("nodes" and "factors" must be equally long, and not empty)", "calibrate again");
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const std::int64_t least = i == 0 ? 1 : size.points.back().nodes + 1;
+    size.points.push_back({nodes[i].integer(least, kMaxNodes), factors[i].positive()});
+  }
+  return size;
+}
+
+Json write_size(const CollectiveFit::Size& size) {
+  Json out = Json::object().set("bytes", size.bytes).set("algorithm", size.algorithm);
+  out.set("nodes", Json::list(size.points, [](auto& point) { return point.nodes; }));
+  out.set("factors", Json::list(size.points, [](auto& point) { return point.factor; }));
+  out.set("start", size.start).set("contention", size.contention);
+  return out.set("sigma", size.sigma).set("sigma_per_doubling", size.sigma_per_doubling);
+}
+
+}  // namespace
+
+Estimate CollectiveFit::Size::log_factor(double nodes) const {
+  const auto spread = [&](double doublings) {
+    return std::hypot(sigma, sigma_per_doubling * std::sqrt(doublings));
+  };
+  const auto above = std::ranges::lower_bound(points, nodes, {}, &Point::nodes);
+  if (above == points.end()) {
+    const double growth = nodes / points.back().nodes;
+    return {std::log(start) + contention * std::log(growth), spread(std::log2(growth))};
+  }
+  const double to_above = std::log2(above->nodes / nodes);
+  if (above == points.begin()) return {std::log(above->factor), spread(to_above)};
+  const double to_below = std::log2(nodes / (above - 1)->nodes);
+  const double part = to_below / (to_below + to_above);
+  return {std::lerp(std::log((above - 1)->factor), std::log(above->factor), part),
+          spread(part * to_above)};
+}
+
+std::string read_algorithm(const Field& field, const std::string& collective) {
+  std::string name = field.text();
+  try {
+    if (std::ranges::count(library_names(), name) == 0) {
+      std::ignore = collective_rounds(collective, name, 1, 0);
+    }
+  } catch (const InputError& error) {
+    field.fail(error.what(), "docs/collectives.md lists them");
+  }
+  return name;
+}
+
+CollectiveFit read_collective_fit(const Field& field) {
+  field.allow({"collective", "memory", "ranks_per_node", "mean_only", "erratic", "provenance",
+               "source", "sizes"});
+  CollectiveFit fit{
+      .collective = collective_names()[field.at("collective").choice(collective_names())],
+      .memory = memory_names()[field.at("memory").choice(memory_names())],
+      .ranks_per_node = static_cast<int>(field.at("ranks_per_node").integer(1, kMaxCores)),
+      .mean_only = field.at("mean_only").flag(),
+      .erratic = field.at("erratic").flag(),
+      .origin = read_origin(field, Provenance::Imported)};
+  for (const Field& item : field.at("sizes").items()) {
+    CollectiveFit::Size size = read_size(item, fit.collective);
+    if (!fit.sizes.empty() && size.bytes <= fit.sizes.back().bytes) {
+      item.fail("the sizes must rise", "correct \"bytes\"");
+    }
+    fit.sizes.push_back(std::move(size));
+  }
+  if (fit.sizes.empty()) field.fail("\"sizes\" is empty", "leave this collective out");
+  return fit;
+}
+
+Json write_collective_fit(const CollectiveFit& fit) {
+  Json out = Json::object().set("collective", fit.collective).set("memory", fit.memory);
+  out.set("ranks_per_node", fit.ranks_per_node);
+  out.set("mean_only", fit.mean_only).set("erratic", fit.erratic);
+  write_origin(out, fit.origin);
+  return out.set("sizes", Json::list(fit.sizes, write_size));
+}
+
+}  // namespace hlogn
