@@ -1,5 +1,7 @@
+#include <hlogn/calibrate/batch.hpp>
 #include <hlogn/calibrate/calibrate.hpp>
 #include <hlogn/calibrate/import.hpp>
+#include <hlogn/files.hpp>
 
 #include "launch/probe_plan.hpp"
 
@@ -10,7 +12,13 @@ Calibration calibrate(const Cluster& cluster, const CalibrateOptions& options) {
   for (const LogFile& log : cluster.measurements) {
     result.measurements.append(import_log(log, cluster));
   }
-  if (result.probed) {
+  if (result.probed && needs_batch_job(cluster)) {
+    const std::filesystem::path& journal = options.jobs.journal;
+    const std::string text = read_text(calibration_job(cluster, options.jobs).run());
+    if (!journal.empty()) write_atomically(journal, text);
+    result.measurements.append(
+        import_text(text, journal.empty() ? "the probes" : journal.filename()));
+  } else if (result.probed) {
     Campaign campaign(cluster, options.jobs);
     probe_cluster(campaign);
     measure_kernel_rates(campaign);

@@ -2,7 +2,7 @@
 
 #include <hlogn/files.hpp>
 
-#include "command.hpp"
+#include "batch_options.hpp"
 #include "machine_summary.hpp"
 #include "table.hpp"
 
@@ -40,6 +40,10 @@ void run(const Arguments& arguments) {
   if (arguments.has("--model")) options.fit.model = model_named(arguments.text("--model"));
   if (arguments.has("--probe") || arguments.has("--no-probe"))
     options.probe = arguments.has("--probe");
+  arguments.exclude("--no-probe", {"--submit", "--collect"});
+  if (arguments.has("--collect")) options.probe = true;
+  if (submit_or_check(arguments, cluster, [&] { return calibration_job(cluster, options.jobs); }))
+    return;
   const Calibration result = calibrate(cluster, options);
   write_atomically(out, to_json(result.machine));
 
@@ -68,6 +72,8 @@ Command calibrate_command() {
            {"--measurements", "FILE", "further logs, such as hlogn-probe's output", true},
            {"--probe", "", "run the probes even though there are logs or figures"},
            {"--no-probe", "", "never run the probes"},
+           kSubmitOption,
+           kCollectOption,
            {"--fresh", "", "do not resume an interrupted run"},
            {"--quiet", "", "no progress"}},
           run};

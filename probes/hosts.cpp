@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include <hlogn/platform/host.hpp>
 #include <hlogn/platform/json_line.hpp>
@@ -20,6 +21,18 @@ std::string mpi_library() {
   return name;
 }
 
+/// Under srun, the name by which Slurm knows the node. Other launchers pass on the variables of
+/// the node that they started from.
+std::string node_name(const platform::Communicator& world) {
+  const char* name = std::getenv("SLURMD_NODENAME");
+  const char* task = std::getenv("SLURM_PROCID");
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  const bool is_task = name != nullptr && task != nullptr && tasks != nullptr &&
+                       task == std::to_string(world.rank()) &&
+                       tasks == std::to_string(world.size());
+  return is_task ? name : platform::host_name();
+}
+
 }  // namespace
 
 void report_hosts(const Context& context) {
@@ -32,7 +45,9 @@ void report_hosts(const Context& context) {
   std::string text;
   if (node.rank() == 0) {
     platform::JsonLine line;
-    line.add("host", platform::host_name()).add("cpu", platform::cpu_model()).add("cores", cores);
+    line.add("host", node_name(context.world))
+        .add("cpu", platform::cpu_model())
+        .add("cores", cores);
     line.add("memory", platform::available_memory_bytes()).add("gpus", platform::gpu_count());
     if (context.gpu) {
       line.add("gpu", context.gpu->name).add("gpu_memory", context.gpu->memory_bytes);

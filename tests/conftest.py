@@ -36,6 +36,16 @@ def data():
     return Path(os.environ["HLOGN_TEST_DATA"])
 
 
+@pytest.fixture(scope="session")
+def testbed():
+    """scripts/testbed, which emulates a cluster where private namespaces are allowed."""
+    script = ROOT / "scripts" / "testbed"
+    tried = subprocess.run([script, "1", "1gbit", "true"], capture_output=True, text=True)
+    if tried.returncode != 0:
+        pytest.skip(f"no emulated cluster here: {tried.stderr.strip()}")
+    return script
+
+
 class Hlogn:
     """Runs the hlogn command in one folder: a text of plain words, then any further arguments."""
 

@@ -72,11 +72,13 @@ std::string Campaign::launch(const Allocation& allocation, const std::string& pr
   command.push_back(path->string());
   command.insert(command.end(), arguments.begin(), arguments.end());
   std::string fault;
+  int headers = 0;
   const double timeout = cluster_.launcher.value_or(Launcher{}).timeout + extra_seconds;
   const Outcome outcome = run_process(command, timeout, [&](std::string_view line) {
     if (line.empty()) tell({});
     const auto start = line.find("{\"");
     if (start == std::string_view::npos) return;
+    if (contains(line, kProbeLogFormat)) ++headers;
     try {
       on_object(Field::parse(line.substr(start), ""));
     } catch (const InputError& error) {
@@ -84,6 +86,11 @@ std::string Campaign::launch(const Allocation& allocation, const std::string& pr
     }
   });
   if (!outcome.failure.empty()) fault = outcome.failure;
+  if (headers > 1) {
+    fault =
+        "started its ranks as separate jobs, so the launcher is not that of hlogn-probe's MPI "
+        "(for srun, set \"mpi\" under \"slurm\")";
+  }
   return fault.empty() ? "" : fault + essentials(outcome.errors);
 }
 
@@ -117,8 +124,10 @@ std::vector<Host> Campaign::inventory(const Allocation& allocation) {
 
 void Campaign::find_hosts() {
   tell("looking at the nodes");
+  int most = cluster_.probes.max_nodes;
+  if (!names_hosts_) most = std::min(most, allocated_nodes().value_or(most));
   const auto wanted = [&](std::int64_t count) {
-    return static_cast<int>(std::min<std::int64_t>(count, cluster_.probes.max_nodes));
+    return static_cast<int>(std::min<std::int64_t>(count, most));
   };
   // Groups that list no hosts take the launcher's nodes in order, so all but the last are
   // passed over whole.

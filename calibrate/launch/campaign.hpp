@@ -45,6 +45,11 @@ class Campaign {
   void probe(const std::string& group, const Allocation& allocation,
              std::vector<std::string> series);
   void run(const KernelJob& job);
+  /// Passes on each JSON line of the program's output, past the journal. Returns why it failed,
+  /// if it did.
+  std::string launch(const Allocation& allocation, const std::string& program,
+                     const std::vector<std::string>& arguments, double extra_seconds,
+                     const std::function<void(const Field&)>& on_object);
 
   /// Throws RunError if any job has failed so far.
   void require_success() const;
@@ -54,10 +59,6 @@ class Campaign {
  private:
   void find_hosts();
   [[nodiscard]] std::vector<Host> inventory(const Allocation& allocation);
-  /// Passes on each JSON line of the program's output. Returns why it failed, if it did.
-  std::string launch(const Allocation& allocation, const std::string& program,
-                     const std::vector<std::string>& arguments, double extra_seconds,
-                     const std::function<void(const Field&)>& on_object);
   void record_failure(const std::string& title, const std::string& why);
 
   const Cluster& cluster_;

@@ -1,11 +1,13 @@
 #include "launch/mpirun.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <hlogn/calibrate/batch.hpp>
 #include <hlogn/calibrate/process.hpp>
 
 #include "import/log.hpp"
@@ -20,17 +22,44 @@ void replace_all(std::string& text, std::string_view mark, const std::string& va
   }
 }
 
+bool is_template(const Launcher& launcher) {
+  return std::ranges::any_of(launcher.command,
+                             [](auto& word) { return contains(word, "{ranks}"); });
+}
+
 }  // namespace
+
+std::optional<int> allocated_nodes() {
+  const char* nodes = std::getenv("SLURM_JOB_NUM_NODES");
+  if (std::getenv("SLURM_JOB_ID") == nullptr || nodes == nullptr) return std::nullopt;
+  return std::max(count_in(nodes), 1);
+}
+
+bool is_bare_srun(const Launcher& launcher) {
+  return std::filesystem::path(launcher.command[0]).filename() == "srun" && !is_template(launcher);
+}
 
 Mpirun::Mpirun(const Cluster& cluster) {
   const Launcher launcher = cluster.launcher.value_or(Launcher{});
   words_ = launcher.command;
+  if (needs_batch_job(cluster)) {
+    throw InputError({cluster.file}, "its jobs go through Slurm, but this is not an allocation",
+                     "run this command under salloc or sbatch");
+  }
   if (!find_program(words_[0])) {
     throw InputError({cluster.file}, "the launcher " + in_quotes(words_[0]) + " was not found",
                      R"(load or install MPI, give its path under "launcher", or calibrate from )"
                      R"(logs under "measurements")");
   }
-  if (std::ranges::any_of(words_, [](auto& word) { return contains(word, "{ranks}"); })) return;
+  if (is_template(launcher)) return;
+  if (is_bare_srun(launcher)) {
+    kind_ = Kind::Srun;
+    if (launcher.slurm && !launcher.slurm->mpi.empty())
+      words_.push_back("--mpi=" + launcher.slurm->mpi);
+    // A shell that srun itself started holds the resources which the new step needs.
+    if (std::getenv("SLURM_STEP_ID") != nullptr) words_.emplace_back("--overlap");
+    return;
+  }
 
   std::string version;
   const Outcome outcome = run_process({words_[0], "--version"}, launcher.timeout,
@@ -46,8 +75,7 @@ Mpirun::Mpirun(const Cluster& cluster) {
   } else {
     throw InputError({cluster.file},
                      "the launcher " + in_quotes(words_[0]) + " is neither Open MPI's nor MPICH's",
-                     R"(spell out its command, as in "srun -N {nodes} -n {ranks} )"
-                     R"(--ntasks-per-node {ranks_per_node} --cpu-bind=none")");
+                     R"(spell out its command, as in "aprun -n {ranks} -N {ranks_per_node}")");
   }
 }
 
@@ -71,6 +99,21 @@ std::vector<std::string> Mpirun::command(const Allocation& allocation) const {
     case Kind::Hydra:
       add({"-n", ranks, "-ppn", each});
       if (!hosts.empty()) add({"-hosts", hosts});
+      break;
+    case Kind::Srun:
+      add({"--ntasks=" + ranks, "--ntasks-per-node=" + each, "--cpu-bind=none", "--overcommit",
+           "--kill-on-bad-exit=1"});
+      if (hosts.empty()) {
+        add({fmt::format("--nodes={}", allocation.nodes), "--distribution=block"});
+      } else {
+        // Under any other distribution Slurm sorts the hosts.
+        std::vector<std::string> list;
+        for (const std::string& host : allocation.hosts)
+          list.insert(list.end(), allocation.ranks_per_node, host);
+        add({fmt::format("--nodelist={}", fmt::join(list, ",")), "--distribution=arbitrary"});
+        // That distribution takes no --nodes, and srun would hold it to the allocation's.
+        words.insert(words.begin(), {"env", "-u", "SLURM_NNODES", "-u", "SLURM_JOB_NUM_NODES"});
+      }
       break;
     case Kind::Template:
       for (std::string& word : words) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,11 @@ struct Allocation {
   std::vector<std::string> hosts;
 };
 
+/// The nodes of the Slurm allocation that this process is in, if any.
+[[nodiscard]] std::optional<int> allocated_nodes();
+/// Whether the launcher is srun, with the layout left for Mpirun to add.
+[[nodiscard]] bool is_bare_srun(const Launcher& launcher);
+
 /// Builds the launcher's command lines: ranks fill one node after another, and are not bound,
 /// since our programs pin their own threads.
 class Mpirun {
@@ -24,7 +30,7 @@ class Mpirun {
   [[nodiscard]] std::vector<std::string> command(const Allocation& allocation) const;
 
  private:
-  enum class Kind { OpenMpi, Hydra, Template };
+  enum class Kind { OpenMpi, Hydra, Srun, Template };
   std::vector<std::string> words_;
   Kind kind_ = Kind::Template;
 };

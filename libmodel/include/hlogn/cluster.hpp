@@ -75,12 +75,29 @@ struct LogFile {
   Place place;
 };
 
+/// What to ask of Slurm. Empty texts are left to the site's defaults.
+struct SlurmJob {
+  std::string account;
+  std::string partition;
+  /// For each node: "4" or "a100:4". By default, the "gpus" of the nodes.
+  std::string gpus;
+  double time = 30 * 60;
+  /// srun's --mpi, such as "pmix".
+  std::string mpi;
+  /// Further options of sbatch.
+  std::vector<std::string> options;
+  /// Lines of bash that run first, such as "module load openmpi".
+  std::vector<std::string> prologue;
+};
+
 /// How to start MPI jobs.
 struct Launcher {
   /// The program and its own arguments. It is run directly, never through a shell.
   std::vector<std::string> command{"mpirun"};
   /// A job that prints nothing for this long is ended.
   double timeout = 120;
+  /// Outside an allocation, the jobs then run within one batch job.
+  std::optional<SlurmJob> slurm;
 };
 
 struct ProbeSettings {

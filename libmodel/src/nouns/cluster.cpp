@@ -10,6 +10,7 @@
 #include <hlogn/machine.hpp>
 
 #include "nouns/network_json.hpp"
+#include "nouns/slurm_json.hpp"
 #include "nouns/spec_json.hpp"
 
 namespace hlogn {
@@ -127,7 +128,11 @@ LogFile read_log(const Field& field, const Cluster& cluster) {
 Launcher read_launcher(const Field& field) {
   Launcher launcher;
   if (field.is_object()) {
-    field.allow({"command", "timeout"});
+    field.allow({"command", "timeout", "slurm"});
+    if (const auto slurm = field.find("slurm")) {
+      launcher.slurm = read_slurm_job(*slurm);
+      launcher.command = {"srun"};
+    }
     if (const auto timeout = field.find("timeout")) {
       launcher.timeout = timeout->quantity(Dimension::Time);
     }
@@ -288,9 +293,9 @@ std::string to_json(const Cluster& cluster) {
   out.set("paths", Json::object(cluster.paths, [](auto& path) { return Json::list(path); }));
   out.set("measurements", Json::list(cluster.measurements, write_log));
   if (cluster.launcher) {
-    out.set("launcher", Json::object()
-                            .set("command", Json::list(cluster.launcher->command))
-                            .set("timeout", cluster.launcher->timeout));
+    Json launcher = Json::object().set("command", Json::list(cluster.launcher->command));
+    if (cluster.launcher->slurm) launcher.set("slurm", write_slurm_job(*cluster.launcher->slurm));
+    out.set("launcher", launcher.set("timeout", cluster.launcher->timeout));
   }
   out.set("probes", Json::object()
                         .set("max_bytes", cluster.probes.max_bytes)
