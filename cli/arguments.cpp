@@ -52,6 +52,14 @@ std::optional<int> Arguments::count(std::string_view name, int most) const {
   return numbers.empty() ? std::nullopt : std::optional<int>(numbers.front());
 }
 
+bool Arguments::is_cyclic() const {
+  const std::string placement = text("--placement", "block");
+  if (placement != "block" && placement != "cyclic") {
+    throw InputError("--placement cannot be " + in_quotes(placement), "give block or cyclic");
+  }
+  return placement == "cyclic";
+}
+
 void Arguments::exclude(std::string_view name,
                         std::initializer_list<std::string_view> others) const {
   for (const std::string_view other : others) {

@@ -33,6 +33,8 @@ struct Arguments {
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
   [[nodiscard]] std::vector<std::int64_t> counts(std::string_view name, std::int64_t most) const;
   [[nodiscard]] std::optional<int> count(std::string_view name, int most) const;
+  /// From --placement.
+  [[nodiscard]] bool is_cyclic() const;
   /// Refuses any of `others` beside `name`.
   void exclude(std::string_view name, std::initializer_list<std::string_view> others) const;
 

@@ -1,8 +1,10 @@
 #include "machine_summary.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <hlogn/parameters.hpp>
 #include <hlogn/units.hpp>
@@ -89,10 +91,51 @@ void print_errors(const Machine& machine) {
     }
   }
   for (const Check& check : machine.checks) {
-    table.add({"never fitted: " + check.name, std::to_string(check.points),
+    table.add({"from the stages alone: " + check.name, std::to_string(check.points),
                percent(check.median_error), percent(check.worst_error)});
   }
   fmt::print("\n");
+  table.print();
+}
+
+/// Neighbouring sizes that run one algorithm share a line.
+void print_collectives(const NodeGroup& group) {
+  Table table({"collective", "measured on", "from", "follows", ">measured / modelled",
+               ">extra growth a doubling"});
+  for (const CollectiveFit& fit : group.collectives) {
+    for (auto first = fit.sizes.begin(); first != fit.sizes.end();) {
+      const auto end = std::find_if(first, fit.sizes.end(),
+                                    [&](auto& size) { return size.algorithm != first->algorithm; });
+      const CollectiveFit::Size& middle = first[(end - first) / 2];
+      const bool opens = first == fit.sizes.begin();
+      table.add({opens ? fit.collective + (fit.memory == "host" ? "" : ", " + fit.memory) +
+                             (fit.mean_only ? ", mean" : "")
+                       : "",
+                 opens
+                     ? fmt::format("up to {} x {}", first->points.back().nodes, fit.ranks_per_node)
+                     : "",
+                 bytes(first->bytes), first->algorithm,
+                 fmt::format("{:.2f}", middle.points.back().factor),
+                 percent(std::exp2(middle.contention) - 1)});
+      first = end;
+    }
+  }
+  if (!group.collectives.empty()) fmt::print("\n");
+  table.print();
+}
+
+void print_stage_trials(const Machine& machine) {
+  Table table({"path", ">n", "stages", ">held-out median", ">mean", ">GPU to GPU unseen",
+               "not identified", " "});
+  for (const StageTrial& trial : machine.stage_trials) {
+    table.add({trial.path, std::to_string(trial.stages.size()),
+               fmt::to_string(fmt::join(trial.stages, ", ")), percent(trial.median_error),
+               percent(trial.mean_error),
+               trial.unseen_error ? percent(*trial.unseen_error) : "not identified",
+               fmt::to_string(fmt::join(trial.unidentified, " from ")),
+               trial.chosen ? "best" : ""});
+  }
+  if (!machine.stage_trials.empty()) fmt::print("\n");
   table.print();
 }
 
@@ -101,6 +144,8 @@ void print_errors(const Machine& machine) {
 void print_summary(const Machine& machine) {
   fmt::print("{}: {}{}; +- gives a 90% interval\n", printable(machine.name), name_of(machine.model),
              is_baseline(machine.model) && machine.piecewise ? ", piecewise" : "");
+  if (!machine.network.sizes.empty())
+    fmt::print("The network is {}.\n", machine.network.describe());
   const std::vector<Parameter> all = parameters_of(machine);
   for (const NodeGroup& group : machine.groups) {
     const auto named = [](const std::string& model) {
@@ -118,7 +163,9 @@ void print_summary(const Machine& machine) {
     print_stages(of_stages);
     fmt::print("\n");
     print_processors(of_processors);
+    print_collectives(group);
   }
+  print_stage_trials(machine);
   print_errors(machine);
 }
 
@@ -146,6 +193,8 @@ Json summarise(const Machine& machine) {
       .set("model", name_of(machine.model))
       .set("parameters", Json::list(parameters_of(machine), write_parameter))
       .set("held_out", held_out)
+      .set("network", machine.network.describe())
+      .set("stage_trials", Json::list(machine.stage_trials, write_stage_trial))
       .set("checks", Json::list(machine.checks, write_check))
       .set("notes", Json::list(machine.notes));
 }

@@ -31,7 +31,7 @@ std::vector<Layout> layouts_of(const Arguments& arguments, std::int64_t default_
   layouts.reserve(counts.size());
   for (const std::int64_t nodes : counts) {
     layouts.push_back({nodes, arguments.count("--ranks-per-node", kMaxCores),
-                       arguments.count("--threads", kMaxCores)});
+                       arguments.count("--threads", kMaxCores), arguments.is_cyclic()});
   }
   return layouts;
 }
@@ -42,6 +42,7 @@ std::vector<Prediction> of_collective(const Machine& machine, const Arguments& a
       .algorithm = arguments.text("--algorithm"),
       .memory = arguments.text("--memory", "host"),
       .chunk_bytes = parse_quantity(arguments.text("--chunk", "0"), Dimension::Size, "--chunk")};
+  query.element_bytes = arguments.count("--element-bytes", 1 << 20);
   std::vector<std::string> sizes = arguments.list("--bytes");
   if (sizes.empty() && query.collective != "barrier") {
     throw InputError("--bytes is missing", "give sizes such as 8,64KiB,1MiB");
@@ -79,6 +80,15 @@ std::string for_groups(const Prediction& prediction, auto show) {
   return fmt::to_string(fmt::join(cells, ", "));
 }
 
+std::string algorithms_in(const Prediction& prediction) {
+  std::vector<std::string> cells;
+  for (const auto& [collective, names] : prediction.algorithms) {
+    cells.push_back(
+        fmt::format("{}{}", prediction.bytes ? "" : collective + " by ", fmt::join(names, ", ")));
+  }
+  return fmt::to_string(fmt::join(cells, "; "));
+}
+
 void print(const PredictionSubject& subject, const std::vector<Prediction>& predictions,
            bool best) {
   std::string title = subject.workload;
@@ -89,9 +99,10 @@ void print(const PredictionSubject& subject, const std::vector<Prediction>& pred
              printable(fmt::format("{} on {} ({})", title, subject.machine, subject.model)));
   Table table({">nodes", ">ranks", ">active", "best mode", "ranks x threads", ">on GPU", ">bytes",
                ">time", "90% interval", ">compute", ">communication", ">copies", ">launches",
-               ">waiting", "algorithm"});
+               ">waiting", "algorithm", " "});
   const auto part = [](double value) { return value > 0 ? seconds(value) : ""; };
   for (const Prediction& p : predictions) {
+    const bool switches = &p != predictions.data() && p.algorithms != (&p - 1)->algorithms;
     const bool on_gpu = std::ranges::any_of(p.plan, [](auto& plan) { return plan.gpu_share > 0; });
     const auto mode = p.settings.find("mode");
     table.add(
@@ -107,8 +118,8 @@ void print(const PredictionSubject& subject, const std::vector<Prediction>& pred
          p.bytes ? bytes(*p.bytes) : "", seconds(p.seconds),
          seconds(p.low) + " to " + seconds(p.high), part(p.breakdown.compute),
          part(p.breakdown.communication), part(p.breakdown.copies), part(p.breakdown.launches),
-         part(p.breakdown.waiting),
-         p.bytes && !p.algorithms.empty() ? *p.algorithms.begin()->second.begin() : ""});
+         part(p.breakdown.waiting), algorithms_in(p),
+         switches && !(&p - 1)->algorithms.empty() ? "<- switches" : ""});
   }
   table.print();
 }
@@ -117,10 +128,10 @@ void run(const Arguments& arguments) {
   if (!arguments.has("--workload") && !arguments.has("--collective")) {
     throw InputError("nothing to predict", "give --workload npb-cg, or --collective allreduce");
   }
-  arguments.exclude("--workload",
-                    {"--collective", "--bytes", "--algorithm", "--memory", "--chunk"});
+  arguments.exclude("--workload", {"--collective", "--bytes", "--algorithm", "--memory", "--chunk",
+                                   "--element-bytes"});
   arguments.exclude("--collective", {"--set", "--best", "--threads"});
-  arguments.exclude("--best", {"--ranks-per-node", "--threads"});
+  arguments.exclude("--best", {"--ranks-per-node", "--threads", "--placement"});
   const Machine machine = load_machine(arguments.text("--machine", "local.machine.json"));
   PredictionSubject subject{machine.name, name_of(machine.model), arguments.text("--collective")};
   std::vector<Prediction> predictions;
@@ -142,23 +153,26 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 Command predict_command() {
-  return {"predict",
-          "Predict the run time of a workload or a collective",
-          "hlogn predict --machine M.json --workload npb-cg --set class=C --nodes 4,16,64\n"
-          "  hlogn predict --machine M.json --collective allreduce --bytes 8,64KiB --nodes 16",
-          {{"--machine", "FILE", "from hlogn-calibrate (default: local.machine.json)"},
-           {"--workload", "NAME", "npb-ep, npb-cg, or a description file"},
-           {"--set", "NAME=VALUE", "a parameter of the workload, such as class or mode", true},
-           {"--nodes", "N,N,...", "default: the whole cluster; more than it has are allowed"},
-           {"--ranks-per-node", "K", "default: the workload's choice, or a rank a core"},
-           {"--threads", "T", "threads a rank"},
-           {"--best", "", "find the fastest mode and ranks per node"},
-           {"--collective", "NAME", "pingpong, barrier, bcast, allreduce, alltoall and others"},
-           {"--bytes", "B,B,...", "the collective's sizes, as the OSU benchmarks count them"},
-           {"--algorithm", "NAME", "the collective's algorithm (default: the fastest)"},
-           {"--memory", "WHERE", "host (default), gpu (staged) or gpu_aware"},
-           {"--chunk", "BYTES", "pipeline each message in chunks of this size"}},
-          run};
+  return {
+      "predict",
+      "Predict the run time of a workload or a collective",
+      "hlogn predict --machine M.json --workload npb-cg --set class=C --nodes 4,16,64\n"
+      "  hlogn predict --machine M.json --collective allreduce --bytes 8,64KiB --nodes 16",
+      {{"--machine", "FILE", "from hlogn-calibrate (default: local.machine.json)"},
+       {"--workload", "NAME", "npb-ep, npb-cg, or a description file"},
+       {"--set", "NAME=VALUE", "a parameter of the workload, such as class or mode", true},
+       {"--nodes", "N,N,...", "default: the whole cluster; more than it has are allowed"},
+       {"--ranks-per-node", "K", "default: the workload's choice, or a rank a core"},
+       {"--threads", "T", "threads a rank"},
+       {"--placement", "HOW", "block (default) fills one node after another; cyclic deals round"},
+       {"--best", "", "find the fastest mode and ranks per node"},
+       {"--collective", "NAME", "pingpong, barrier, bcast, allreduce, alltoall and others"},
+       {"--bytes", "B,B,...", "the collective's sizes, as the OSU benchmarks count them"},
+       {"--algorithm", "NAME", "an algorithm, or the choice of openmpi, mpich or fastest"},
+       {"--element-bytes", "B", "the datatype's size (default: 4 in a reduction, else 1)"},
+       {"--memory", "WHERE", "host (default), gpu (staged), gpu_aware or nccl"},
+       {"--chunk", "BYTES", "pipeline each message in chunks of this size"}},
+      run};
 }
 
 }  // namespace hlogn::cli

@@ -100,6 +100,7 @@ Simulation on_machine(const Arguments& arguments, const Tracer& tracer) {
                          arguments.count("--ranks-per-node", kMaxCores),
                          arguments.text("--memory", "host")};
   if (arguments.has("--eager-limit")) options.eager_limit = size_of(arguments, "--eager-limit", "");
+  options.cyclic = arguments.is_cyclic();
   if (!arguments.has("--collective")) {
     return simulate(*program_of(arguments), machine, options, tracer);
   }
@@ -111,8 +112,8 @@ Simulation on_machine(const Arguments& arguments, const Tracer& tracer) {
       machine,
       {arguments.text("--collective"), bytes_of(arguments), arguments.text("--algorithm"),
        options.memory, size_of(arguments, "--chunk", "0")},
-      {options.nodes.value_or(machine.nodes()), options.ranks_per_node}, options.eager_limit,
-      tracer);
+      {options.nodes.value_or(machine.nodes()), options.ranks_per_node, {}, options.cyclic},
+      options.eager_limit, tracer);
 }
 
 void print_json(const Simulation& result, bool per_rank) {
@@ -166,8 +167,8 @@ void run(const Arguments& arguments) {
                      "give --machine M.json, or --loggops 2500,1500,1000,6,0,65535");
   }
   arguments.exclude("--pattern", {"--collective", "--algorithm", "--chunk"});
-  arguments.exclude("--loggops",
-                    {"--machine", "--nodes", "--ranks-per-node", "--memory", "--eager-limit"});
+  arguments.exclude("--loggops", {"--machine", "--nodes", "--ranks-per-node", "--memory",
+                                  "--eager-limit", "--placement"});
   TraceFile trace;
   Tracer tracer;
   if (arguments.has("--trace")) {
@@ -190,27 +191,29 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 Command simulate_command() {
-  return {"simulate",
-          "Simulate every rank of a schedule, a pattern or a collective",
-          "hlogn simulate halo.goal --loggops 2500,1500,1000,6,0,65535\n"
-          "  hlogn simulate --pattern dissemination --ranks 1024 --bytes 8 --machine M.json\n"
-          "  hlogn simulate --collective alltoall --bytes 4KiB --machine M.json --nodes 64",
-          {{"schedule", "FILE.goal", "a schedule in GOAL text"},
-           {"--pattern", "NAME", "pingpong, dissemination, allreduce_ring and others"},
-           {"--collective", "NAME", "one of hlogn predict's, from the same rounds"},
-           {"--algorithm", "NAME", "the collective's (default: that of hlogn predict)"},
-           {"--ranks", "N", "of a pattern, or of a collective with --loggops"},
-           {"--bytes", "B", "the size in a pattern or a collective"},
-           {"--chunk", "BYTES", "send each message of a collective in chunks of this size"},
-           {"--loggops", "L,o,g,G,O,S", "nanoseconds and bytes; selects LogGOPSim's timing rules"},
-           {"--machine", "FILE", "from hlogn-calibrate"},
-           {"--nodes", "N", "default: as many as the ranks need; for a collective, all"},
-           {"--ranks-per-node", "K", "default: a rank a core, or spread over --nodes"},
-           {"--memory", "WHERE", "host (default), gpu (staged) or gpu_aware"},
-           {"--eager-limit", "BYTES", "a larger message waits for its receive (default: 64KiB)"},
-           {"--per-rank", "", "also give each rank's finish"},
-           {"--trace", "FILE", "write what each rank did and when, for Perfetto"}},
-          run};
+  return {
+      "simulate",
+      "Simulate every rank of a schedule, a pattern or a collective",
+      "hlogn simulate halo.goal --loggops 2500,1500,1000,6,0,65535\n"
+      "  hlogn simulate --pattern dissemination --ranks 1024 --bytes 8 --machine M.json\n"
+      "  hlogn simulate --collective alltoall --bytes 4KiB --machine M.json --nodes 64",
+      {{"schedule", "FILE.goal", "a schedule in GOAL text"},
+       {"--pattern", "NAME", "pingpong, dissemination, allreduce_ring and others"},
+       {"--collective", "NAME", "one of hlogn predict's, from the same rounds"},
+       {"--algorithm", "NAME", "the collective's (default: that of hlogn predict)"},
+       {"--ranks", "N", "of a pattern, or of a collective with --loggops"},
+       {"--bytes", "B", "the size in a pattern or a collective"},
+       {"--chunk", "BYTES", "send each message of a collective in chunks of this size"},
+       {"--loggops", "L,o,g,G,O,S", "nanoseconds and bytes; selects LogGOPSim's timing rules"},
+       {"--machine", "FILE", "from hlogn-calibrate"},
+       {"--nodes", "N", "default: as many as the ranks need; for a collective, all"},
+       {"--ranks-per-node", "K", "default: a rank a core, or spread over --nodes"},
+       {"--memory", "WHERE", "host (default), gpu (staged), gpu_aware or nccl"},
+       {"--placement", "HOW", "block (default) fills one node after another; cyclic deals round"},
+       {"--eager-limit", "BYTES", "a larger message waits for its receive (default: 64KiB)"},
+       {"--per-rank", "", "also give each rank's finish"},
+       {"--trace", "FILE", "write what each rank did and when, for Perfetto"}},
+      run};
 }
 
 }  // namespace hlogn::cli

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Predicts real systems' collectives at their two largest node counts, from the smaller ones.
 
-DATA holds a folder for each system, whose about.json lists its logs with their layouts. Where it has
-several subfolders, each is of one MPI library. The baseline scales the largest time that is left by the
-textbook law: log(ranks) for allreduce and barrier, linear for the others.
+DATA holds a folder for each system, whose about.json lists its logs with their layouts. Where it
+has several subfolders, each is of one MPI library. The baseline scales the largest time that is
+left by the textbook law: log(ranks) for allreduce and barrier, linear for the others.
 The exit status is 1 if a target is missed.
 """
 
@@ -112,7 +112,10 @@ def libraries(data: Path, program: Path, scratch: Path) -> Iterator[Library]:
             logs[log["file"].rpartition("/")[0]].append(entry)
         names = [name for name in logs if name]
         if len(names) < 2:
-            logs, names = defaultdict(list, {"": [log for some in logs.values() for log in some]}), [""]
+            logs, names = (
+                defaultdict(list, {"": [log for some in logs.values() for log in some]}),
+                [""],
+            )
         for name in names:
             own = logs[name] + (logs[""] if name else [])
             yield Library(f"{file.parent.name} {name}".strip(), about, own, program, scratch)
@@ -142,7 +145,9 @@ def main() -> int:
     options = parser.parse_args()
     program = options.build.resolve() / "bin/hlogn"
     with tempfile.TemporaryDirectory() as scratch:
-        points = [p for one in libraries(options.data, program, Path(scratch)) for p in one.points()]
+        points = [
+            p for one in libraries(options.data, program, Path(scratch)) for p in one.points()
+        ]
     names = dict.fromkeys(point.system for point in points)
     scores = {name: score([p for p in points if p.system == name]) for name in names}
     pooled = scores["all"] = score(points)
@@ -152,7 +157,9 @@ def main() -> int:
     else:
         print(f"{'system':20} points  median   90th  baseline   90th  covered  high/low")
         for name, s in scores.items():
-            errors = "{:6.1%} {:6.1%}    {:6.1%} {:6.1%}".format(*s["errors"], *s["baseline_errors"])
+            errors = "{:6.1%} {:6.1%}    {:6.1%} {:6.1%}".format(
+                *s["errors"], *s["baseline_errors"]
+            )
             warning = "  erratic" if s["warned"] and name != "all" else ""
             intervals = f"{s['coverage']:7.1%} {s['width']:9.2f}"
             print(f"{name:20} {s['points']:6}  {errors}  {intervals}{warning}")

@@ -10,7 +10,7 @@
 #include <hlogn/predict.hpp>
 #include <hlogn/rounds.hpp>
 
-#include "fit/rows.hpp"
+#include "fit/collectives.hpp"
 
 namespace hlogn {
 namespace {
@@ -19,9 +19,7 @@ namespace {
 /// over ranks does not.
 std::optional<double> finish_of(const Measurement& row) {
   if (row.slowest_seconds > 0) return row.slowest_seconds;
-  const bool rooted = row.benchmark == "bcast" || row.benchmark == "reduce" ||
-                      row.benchmark == "gather" || row.benchmark == "scatter";
-  if (rooted && row.origin.provenance != Provenance::Measured) return std::nullopt;
+  if (has_root(row.benchmark) && row.origin.provenance != Provenance::Measured) return std::nullopt;
   return row.seconds;
 }
 
@@ -31,7 +29,6 @@ std::string check_name(const Measurement& row, const NodeGroup& group) {
   const auto stages = group.paths.find(path);
   if (stages == group.paths.end() || row.nodes * row.ranks_per_node < 2) return {};
   if (std::ranges::find(collective_names(), row.benchmark) != collective_names().end()) {
-    if (row.ranks_per_node > 1 && !group.paths.contains(row.memory + ".intra")) return {};
     return row.memory == "host" ? row.benchmark : row.benchmark + " on GPUs";
   }
   const bool fitted_whole = stages->second.size() == 1 || stages->second[1].starts_with("handoff");
@@ -48,7 +45,7 @@ std::string check_name(const Measurement& row, const NodeGroup& group) {
 void check_machine(Machine& machine, const Measurements& measurements) {
   std::map<std::string, std::vector<double>> ratios;
   for (const NodeGroup& group : machine.groups) {
-    const Machine alone{.groups = {group}};
+    const Machine alone{.mpi = machine.mpi, .groups = {group}, .network = machine.network};
     for (const Measurement* row : rows_of(measurements, group.name)) {
       if (row->group.empty() && &group != &machine.groups.front()) continue;
       const std::string name = check_name(*row, group);

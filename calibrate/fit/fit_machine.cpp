@@ -6,7 +6,10 @@
 
 #include "fit/baselines.hpp"
 #include "fit/checks.hpp"
+#include "fit/collectives.hpp"
+#include "fit/network.hpp"
 #include "fit/processors.hpp"
+#include "fit/stage_count.hpp"
 #include "fit/stages.hpp"
 
 namespace hlogn {
@@ -64,12 +67,29 @@ void note_group(const NodeGroup& group, const Host* host, const Rows& rows, Mach
   }
 }
 
+void add_collectives(Machine& machine, const Measurements& measurements) {
+  for (NodeGroup& group : machine.groups) {
+    const Machine alone{.mpi = machine.mpi, .groups = {group}, .network = machine.network};
+    group.collectives = fit_collectives(alone, rows_of(measurements, group.name));
+    for (const CollectiveFit& fit : group.collectives) {
+      const std::string note = fmt::format(
+          "Warning: the {} times in {} are erratic: they do not repeat, or follow no algorithm. "
+          "Predictions that use them have wide intervals.",
+          fit.collective, fit.origin.source);
+      if (fit.erratic && std::ranges::count(machine.notes, note) == 0)
+        machine.notes.push_back(note);
+    }
+  }
+}
+
 }  // namespace
 
 Machine fit_machine(const Cluster& cluster, const Measurements& measurements,
                     const FitOptions& options) {
   Machine machine{.name = cluster.name, .notes = measurements.notes};
-  if (!measurements.hosts.empty()) machine.mpi = measurements.hosts.front().mpi;
+  machine.mpi = cluster.mpi;
+  if (machine.mpi.empty() && !measurements.hosts.empty()) machine.mpi = measurements.hosts[0].mpi;
+  machine.network = network_of(cluster, measurements.switches, machine.notes);
   machine.groups.resize(cluster.nodes.size());
   for (std::size_t g = 0; g < cluster.nodes.size(); ++g) {
     const NodeSpec& node = cluster.nodes[g];
@@ -97,9 +117,16 @@ Machine refit_as(const Machine& full, const Cluster& cluster, const Measurements
   if (machine.model != Model::HLognGPM && !cluster.paths.empty()) {
     machine.notes.emplace_back("Only the model hlogngpm uses the cluster file's \"paths\".");
   }
+  if (is_baseline(machine.model)) machine.network = {};
+  machine.stage_trials.clear();
   for (std::size_t g = 0; g < machine.groups.size(); ++g) {
     NodeGroup& group = machine.groups[g];
     const Rows rows = rows_of(measurements, group.name);
+    group.collectives.clear();
+    if (!is_baseline(machine.model)) {
+      const auto trials = try_stage_counts(rows, machine.model == Model::HLognGPM, group);
+      if (machine.stage_trials.empty()) machine.stage_trials = trials;
+    }
     if (machine.model == Model::HLognGPM) {
       add_stages(cluster, cluster.nodes[g], rows, group, machine.notes);
     } else if (is_baseline(machine.model)) {
@@ -107,6 +134,7 @@ Machine refit_as(const Machine& full, const Cluster& cluster, const Measurements
     }
   }
   check_machine(machine, measurements);
+  if (!is_baseline(machine.model)) add_collectives(machine, measurements);
   return machine;
 }
 

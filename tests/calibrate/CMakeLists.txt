@@ -1,6 +1,8 @@
 hlogn_gtest(calibrate_tests LABEL calibrate LIBRARIES hlogn::calibrate
             SOURCES fit_curve_test.cpp fit_machine_test.cpp import_test.cpp)
+hlogn_pytest(test_collective_fit.py LABEL calibrate)
 hlogn_pytest(test_commands.py LABEL calibrate)
+hlogn_pytest(test_networks.py LABEL calibrate)
 hlogn_pytest(test_importers.py LABEL calibrate)
 hlogn_pytest(test_real_formats.py LABEL calibrate)
 hlogn_pytest(test_real_logs.py LABEL calibrate)

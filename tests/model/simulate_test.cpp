@@ -224,6 +224,31 @@ TEST(Evaluators, AgreeOnRandomSymmetricCases) {
   }
 }
 
+TEST(Evaluators, AgreeAcrossSwitches) {
+  using enum Network::Topology;
+  RandomCases random;
+  for (int tried = 0; tried < 150; ++tried) {
+    Machine machine = random.machine();
+    const double taper = 1 << random.below(3);
+    machine.network = random.one_of(std::array<Network, 3>{{{FatTree, {2, 8}, {taper, 2}},
+                                                            {Dragonfly, {2, 4}, {1, taper}},
+                                                            {Torus, {4, 2, 2}, {taper, 1, 2}}}});
+    machine.network.hop_latency.value = random.between(0.1, 2) * kUs;
+    expect_agreement(machine,
+                     {"allreduce", std::round(random.between(8, 1e7)),
+                      random.one_of(std::array{"recursive_doubling", "rabenseifner"})},
+                     {2 << random.below(4), 1 << random.below(3), {}, random.below(2) > 0});
+  }
+}
+
+TEST(Evaluators, AgreeOnTwoLevelsAndOnARingOfManyRanksANode) {
+  for (const double bytes : {64.0, 4e6}) {
+    expect_agreement(kMachine, {"allreduce", bytes, "two_level:recursive_doubling"}, {8, 4});
+    expect_agreement(kMachine, {"allreduce", bytes, "multi_leader"}, {4, 4});
+    expect_agreement(kMachine, {"allgather", bytes, "ring"}, {64, 4});
+  }
+}
+
 TEST(Evaluators, AgreeOnFullTreesAndOnRoots) {
   RandomCases random;
   for (int tried = 0; tried < 100; ++tried) {

@@ -22,8 +22,7 @@ struct CollectiveFit {
     std::string algorithm;
     /// By rising nodes.
     std::vector<Point> points;
-    /// Beyond the last point the factor starts from `start` and grows as nodes^contention.
-    double start = 1;
+    /// Beyond the last point the factor grows as nodes^contention.
     double contention = 0;
     /// Of the logarithm of a time: at a measured point, and what each doubling beyond adds.
     double sigma = 0;
@@ -36,7 +35,8 @@ struct CollectiveFit {
   std::string collective;
   std::string memory = "host";
   int ranks_per_node = 1;
-  /// The logs give only the mean over ranks, and with a root the last rank finishes later.
+  /// It is of the mean over ranks, which benchmarks print, and which with a root lies well before
+  /// the last rank's finish. So it serves a lone collective, and never a workload.
   bool mean_only = false;
   /// The times follow no algorithm, or do not repeat.
   bool erratic = false;

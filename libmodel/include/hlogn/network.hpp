@@ -8,6 +8,8 @@
 
 namespace hlogn {
 
+inline constexpr int kMaxNetworkLevels = 8;
+
 /// What lies between the NICs. The stage "network" is the way between two neighbouring nodes; this
 /// adds what farther ones cost. docs/networks.md has the rules.
 struct Network {

@@ -65,7 +65,8 @@ struct CollectiveQuery {
   std::optional<double> element_bytes;
 };
 
-/// The time until the last rank is done. Thread-safe.
+/// The time until the last rank is done; for a collective with a root that was calibrated from a
+/// benchmark, the mean over ranks as there, with a note. Thread-safe.
 [[nodiscard]] Prediction predict_collective(const Machine& machine, const CollectiveQuery& query,
                                             const Layout& layout);
 

@@ -71,7 +71,7 @@ struct Round {
                                                    std::string_view algorithm, std::int64_t members,
                                                    double bytes, std::int64_t per_node = 1);
 
-/// "openmpi" and "mpich".
+/// "openmpi", "mpich", and "fastest", which has no rules and always takes the model's best.
 [[nodiscard]] const std::vector<std::string>& library_names();
 /// The library whose rules an MPI of this name, such as "Cray MPICH 8.1", follows; else empty.
 [[nodiscard]] std::string_view library_of(std::string_view mpi);

@@ -27,16 +27,18 @@ struct LogGOPS {
   double eager_limit = 65535;
 };
 
-/// How a Program runs on a Machine. Consecutive ranks fill a node, as in the analytic evaluator.
+/// How a Program runs on a Machine.
 struct MachineOptions {
   /// By default, as many as the ranks need.
   std::optional<std::int64_t> nodes;
   /// By default the ranks spread over `nodes`; without those, a rank takes a core, or a GPU.
   std::optional<int> ranks_per_node;
-  /// "host", "gpu" (staged through the hosts) or "gpu_aware".
+  /// One of memory_names().
   std::string memory = "host";
   /// A larger message waits for its receive. Assumed: Open MPI's limit over TCP.
   double eager_limit = 65536;
+  /// Ranks are dealt round the nodes, and do not fill one after another.
+  bool cyclic = false;
 };
 
 /// A stretch of one thread's time, in nanoseconds. Only a send or a receive has a peer and bytes.

@@ -101,7 +101,7 @@ std::string mpich(CollectiveCall call) {
 }  // namespace
 
 const std::vector<std::string>& library_names() {
-  static const std::vector<std::string> names{"openmpi", "mpich"};
+  static const std::vector<std::string> names{"openmpi", "mpich", "fastest"};
   return names;
 }
 

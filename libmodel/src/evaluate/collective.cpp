@@ -82,7 +82,8 @@ class CollectiveCoster {
       return nullptr;
     }
     const auto distance = [&](const CollectiveFit& fit) {
-      return std::abs(std::log(1.0 * fit.ranks_per_node / call_.per_node));
+      return std::pair(std::abs(std::log(1.0 * fit.ranks_per_node / call_.per_node)),
+                       !fit.mean_only);
     };
     const CollectiveFit* nearest = nullptr;
     for (const CollectiveFit& fit : placement_.slices().front().group->collectives) {

@@ -11,11 +11,10 @@ namespace hlogn {
 namespace {
 
 CollectiveFit::Size read_size(const Field& field, const std::string& collective) {
-  field.allow({"bytes", "algorithm", "nodes", "factors", "start", "contention", "sigma",
-               "sigma_per_doubling"});
+  field.allow(
+      {"bytes", "algorithm", "nodes", "factors", "contention", "sigma", "sigma_per_doubling"});
   CollectiveFit::Size size{.bytes = field.at("bytes").non_negative(),
                            .algorithm = read_algorithm(field.at("algorithm"), collective),
-                           .start = field.at("start").positive(),
                            .contention = field.at("contention").number(),
                            .sigma = field.at("sigma").non_negative(),
                            .sigma_per_doubling = field.at("sigma_per_doubling").non_negative()};
@@ -35,7 +34,7 @@ Json write_size(const CollectiveFit::Size& size) {
   Json out = Json::object().set("bytes", size.bytes).set("algorithm", size.algorithm);
   out.set("nodes", Json::list(size.points, [](auto& point) { return point.nodes; }));
   out.set("factors", Json::list(size.points, [](auto& point) { return point.factor; }));
-  out.set("start", size.start).set("contention", size.contention);
+  out.set("contention", size.contention);
   return out.set("sigma", size.sigma).set("sigma_per_doubling", size.sigma_per_doubling);
 }
 
@@ -48,7 +47,8 @@ Estimate CollectiveFit::Size::log_factor(double nodes) const {
   const auto above = std::ranges::lower_bound(points, nodes, {}, &Point::nodes);
   if (above == points.end()) {
     const double growth = nodes / points.back().nodes;
-    return {std::log(start) + contention * std::log(growth), spread(std::log2(growth))};
+    return {std::log(points.back().factor) + contention * std::log(growth),
+            spread(std::log2(growth))};
   }
   const double to_above = std::log2(above->nodes / nodes);
   if (above == points.begin()) return {std::log(above->factor), spread(to_above)};

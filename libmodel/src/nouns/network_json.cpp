@@ -14,13 +14,13 @@ namespace {
 using Topology = Network::Topology;
 
 const std::array<std::string, 4> kTopologies{"flat", "fat_tree", "dragonfly", "torus"};
-constexpr std::size_t kMostLevels = 8;
 
 std::vector<Field> one_or_more(const Field& field) {
   std::vector<Field> items = field.is_array() ? field.items() : std::vector{field};
-  if (items.empty() || items.size() > kMostLevels) {
-    field.fail(fmt::format("{} must have 1 to {} values", in_quotes(field.key()), kMostLevels),
-               "give one for each level or dimension");
+  if (items.empty() || items.size() > kMaxNetworkLevels) {
+    field.fail(
+        fmt::format("{} must have 1 to {} values", in_quotes(field.key()), kMaxNetworkLevels),
+        "give one for each level or dimension");
   }
   return items;
 }

@@ -22,8 +22,9 @@ class RoundsProgram : public Program {
     double at_once = 0;
     for (const Round& round : rounds_) {
       // Near enough for a limit: a root sends to many, and the rest do as the second rank does.
+      const double others = round.pattern == Round::Pattern::Chain ? 0 : ranks - 1.0;
       const double messages =
-          pieces(round) * (round.sends(0) + (ranks - 1.0) * std::max<double>(round.sends(1), 1));
+          pieces(round) * (round.sends(0) + others * std::max<double>(round.sends(1), 1));
       in_all += messages * round.repeats;
       at_once = std::max(at_once, messages);
     }

@@ -13,17 +13,16 @@ constexpr double kNanoseconds = 1e9;
 constexpr std::size_t kMostCostsKept = 1 << 14;
 /// So many flows that only the shared gap counts.
 constexpr double kCrowd = 0x1p60;
+/// Two for each of a network's levels; the stages' resources are numbered after them.
+constexpr int kTrunkFamilies = 2 * kMaxNetworkLevels;
 
 }  // namespace
 
 Routes::Routes(const Placement& placement, std::string memory, Prediction& prediction)
     : placement_(placement), memory_(std::move(memory)), prediction_(prediction) {
-  std::int64_t nodes = 0;
   std::int64_t gpus = 0;
   for (const Slice& slice : placement.slices()) {
-    first_node_.push_back(nodes);
     first_gpu_.push_back(gpus);
-    nodes += slice.nodes;
     gpus += slice.nodes * std::max(slice.group->gpus, 1);
   }
 }
@@ -32,8 +31,8 @@ const Route& Routes::route(Rank source, Rank target, double bytes) {
   if (paths_.size() > kMostCostsKept) paths_.clear();
   const std::size_t near = placement_.slice_of(source);
   const std::size_t far = placement_.slice_of(target);
-  const std::int64_t from_node = node_index(near, source);
-  const std::int64_t to_node = node_index(far, target);
+  const std::int64_t from_node = placement_.node_number(source);
+  const std::int64_t to_node = placement_.node_number(target);
   const PathCost& sending = path(near, from_node == to_node, bytes);
   const PathCost& receiving = far == near ? sending : path(far, false, bytes);
   // A link is as slow as the slower of its ends, but each end is crowded at its own rate.
@@ -41,6 +40,7 @@ const Route& Routes::route(Rank source, Rank target, double bytes) {
   route_.send_overhead = sending.send_overhead;
   route_.receive_overhead = receiving.receive_overhead;
   route_.hops.resize(slower.stages.size());
+  bool crossed_switches = placement_.network().sizes.empty();
 
   for (std::size_t i = 0; i < slower.stages.size(); ++i) {
     const StageCost& stage = slower.stages[i];
@@ -56,7 +56,8 @@ const Route& Routes::route(Rank source, Rank target, double bytes) {
     hop.shares.clear();
     // What one rank has to itself needs no sharing: the rank's port already paces it.
     const auto share = [&](int ranks, int side, std::int64_t index, Duplex work) {
-      if (ranks > 1 && work.one_way > 0) hop.shares.push_back({2 * stage.port + side, index, work});
+      if (ranks > 1 && work.one_way > 0)
+        hop.shares.push_back({kTrunkFamilies + 2 * stage.port + side, index, work});
     };
     const std::vector<Slice>& slices = placement_.slices();
     if (stage.copy) {
@@ -70,9 +71,25 @@ const Route& Routes::route(Rank source, Rank target, double bytes) {
     } else {
       share(slices[near].ranks_per_node, 0, from_node, out.shared);
       share(slices[far].ranks_per_node, 1, to_node, in.shared);
+      if (!crossed_switches) cross_switches(from_node, to_node, out.shared, hop);
+      crossed_switches = true;
     }
   }
   return route_;
+}
+
+void Routes::cross_switches(std::int64_t from, std::int64_t to, Duplex through_nics, Hop& hop) {
+  const Network& network = placement_.network();
+  const int hops = network.extra_hops(from, to);
+  if (hops > 0) note_origin(network.hop_latency.origin, "the switches' latency", prediction_);
+  hop.time.one_way += hops * network.hop_latency.value * kNanoseconds;
+  hop.time.both_ways += hops * network.hop_latency.value * kNanoseconds;
+  trunks_.clear();
+  if (through_nics.one_way > 0) network.route(from, to, trunks_);
+  for (const auto& [family, index, weight] : trunks_) {
+    hop.shares.push_back(
+        {family, index, {through_nics.one_way * weight, through_nics.both_ways * weight}});
+  }
 }
 
 /// Reads two vectors and writes one, on one thread of each rank.
@@ -136,15 +153,11 @@ int Routes::port_of(const std::string& stage, int occurrence) {
   return ports_.try_emplace({stage, occurrence}, static_cast<int>(ports_.size())).first->second;
 }
 
-std::int64_t Routes::node_index(std::size_t slice_index, Rank rank) const {
-  const Slice& slice = placement_.slices()[slice_index];
-  return first_node_[slice_index] + (rank - slice.first_rank) / slice.ranks_per_node;
-}
-
 std::int64_t Routes::gpu_index(std::size_t slice_index, Rank rank) const {
   const Slice& slice = placement_.slices()[slice_index];
   const std::int64_t ranks = std::int64_t{slice.group->nodes_per_gpu} * slice.ranks_per_node;
   const std::int64_t gpus = std::clamp<std::int64_t>(slice.group->gpus, 1, ranks);
+  if (placement_.is_cyclic()) rank = rank % slice.nodes * slice.ranks_per_node + rank / slice.nodes;
   return first_gpu_[slice_index] + (rank - slice.first_rank) * gpus / ranks;
 }
 

@@ -22,7 +22,7 @@ struct Duplex {
   }
 };
 
-/// A message's claim on something that flows share: a NIC, a node's memory, a GPU's link.
+/// A message's claim on something that flows share: a NIC, a trunk, a node's memory, a GPU's link.
 struct Share {
   /// Resources are numbered from 0 within their family.
   int family = 0;
@@ -88,17 +88,17 @@ class Routes {
 
   const PathCost& path(std::size_t slice, bool within_node, double bytes);
   int port_of(const std::string& stage, int occurrence);
-  /// Nodes and GPUs are numbered from 0 through the whole job.
-  [[nodiscard]] std::int64_t node_index(std::size_t slice, Rank rank) const;
+  void cross_switches(std::int64_t from, std::int64_t to, Duplex through_nics, Hop& hop);
+  /// GPUs are numbered from 0 through the whole job.
   [[nodiscard]] std::int64_t gpu_index(std::size_t slice, Rank rank) const;
 
   const Placement& placement_;
   std::string memory_;
   Prediction& prediction_;
-  std::vector<std::int64_t> first_node_;
   std::vector<std::int64_t> first_gpu_;
   std::map<std::pair<std::string, int>, int> ports_;
   std::map<std::tuple<double, std::size_t, bool>, PathCost> paths_;
+  std::vector<Network::Trunk> trunks_;
   Route route_;
 };
 

@@ -7,6 +7,7 @@
 
 #include <hlogn/simulate.hpp>
 
+#include "evaluate/collective.hpp"
 #include "simulate/ledger.hpp"
 #include "simulate/on_machine.hpp"
 
@@ -14,17 +15,21 @@ namespace hlogn {
 namespace {
 
 Placement fill(const Machine& machine, std::int64_t nodes, std::optional<int> ranks_per_node,
-               std::string_view memory) {
-  return {machine, nodes, [&](const NodeGroup& group) {
+               std::string_view memory, bool cyclic) {
+  return {machine, nodes,
+          [&](const NodeGroup& group) {
             const int full = memory == "host" ? group.cores : std::max(group.gpus, 1);
             return std::pair(ranks_per_node.value_or(full), 1);
-          }};
+          },
+          cyclic};
 }
 
 Placement place(const Machine& machine, const MachineOptions& options, Rank ranks) {
   std::optional<int> each = options.ranks_per_node;
   if (!each && options.nodes > 0) each = static_cast<int>((ranks - 1) / *options.nodes + 1);
-  const auto on = [&](std::int64_t nodes) { return fill(machine, nodes, each, options.memory); };
+  const auto on = [&](std::int64_t nodes) {
+    return fill(machine, nodes, each, options.memory, options.cyclic);
+  };
   std::int64_t enough = options.nodes.value_or(ranks);
   for (std::int64_t too_few = 0; !options.nodes && too_few + 1 < enough;) {
     const std::int64_t middle = (too_few + enough) / 2;
@@ -45,8 +50,7 @@ Simulation run(Program& program, const Machine& machine, const Placement& placem
   Prediction job = describe(machine, placement);
   Routes routes(placement, options.memory, job);
   Simulation result = run_on_routes(program, routes, options.eager_limit, tracer);
-  const Slice& last = placement.slices().back();
-  result.nodes = job.nodes - last.nodes + (last.ranks - 1) / last.ranks_per_node + 1;
+  result.nodes = placement.nodes();
   result.notes = job.notes;
   if (!job.assumed.empty()) {
     result.notes.push_back(
@@ -59,7 +63,7 @@ Simulation run(Program& program, const Machine& machine, const Placement& placem
 
 Simulation simulate(Program& program, const Machine& machine, const MachineOptions& options,
                     const Tracer& tracer) {
-  const std::vector<std::string> memories{"host", "gpu", "gpu_aware"};
+  const std::vector<std::string>& memories = memory_names();
   if (std::ranges::find(memories, options.memory) == memories.end()) {
     throw InputError("unknown memory " + in_quotes(options.memory),
                      suggest(options.memory, memories));
@@ -79,10 +83,12 @@ Simulation simulate_collective(const Machine& machine, const CollectiveQuery& qu
     throw InputError("a collective of one rank does nothing", "give two ranks or more");
   }
   const std::string& algorithm = *analytic.algorithms.at(query.collective).begin();
+  const Placement placement =
+      fill(machine, layout.nodes, layout.ranks_per_node, query.memory, layout.cyclic);
   const auto program =
-      rounds_program(collective_rounds(query.collective, algorithm, analytic.ranks, query.bytes),
+      rounds_program(collective_rounds(query.collective, algorithm, analytic.ranks, query.bytes,
+                                       members_per_node(placement, {analytic.ranks, 1})),
                      analytic.ranks, query.chunk_bytes);
-  const Placement placement = fill(machine, layout.nodes, layout.ranks_per_node, query.memory);
   Simulation result = run(*program, machine, placement,
                           {.memory = query.memory, .eager_limit = eager_limit}, tracer);
   result.algorithm = algorithm;
