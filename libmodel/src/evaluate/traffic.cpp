@@ -90,7 +90,7 @@ std::vector<NodeTraffic> busiest_traffic(const Placement& placement, Communicato
     };
     const std::int64_t next_node = placement.is_cyclic() ? 1 : slice.ranks_per_node;
     const std::int64_t apart = communicators.stride * round.stride;
-    for (int n = 0; n < kLeadingNodes; ++n) visit_offset(n * next_node);
+    for (int n = 0; n < kLeadingNodes * round.fanout; ++n) visit_offset(n * next_node);
     // Inside a grid rather than on its edge; the first rank's peer; and the far end.
     visit_offset(apart);
     visit_offset(apart * (round.distance % communicators.size));

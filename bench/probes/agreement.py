@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Checks the probes and the fit against measurements that they did not see.
 
-    compare.py netpipe [--peer NPopenmpi]   our ping-pong beside NetPIPE's: times and cost
-    compare.py gpu                          copies and whole GPU messages, at sizes never probed
+    agreement.py netpipe [--peer NPopenmpi]   our ping-pong beside NetPIPE's: times and cost
+    agreement.py gpu                          copies and whole GPU messages, at sizes never probed
 
 With --nodes 2 the two ranks run on two of the launcher's nodes, as under scripts/testbed.
 The exit status is 1 if a target is missed.
