@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/extrapolate.hpp>
+#include <hlogn/json_writer.hpp>
+
+namespace hlogn {
+namespace {
+
+constexpr std::string_view kAllreduce = "allreduce(p)";
+
+std::string sum_of(const std::vector<Summand>& summands, int digits) {
+  std::string text;
+  for (const auto& [coefficient, shape] : summands) {
+    text += fmt::format("{}{:.{}g}", text.empty() ? "" : " + ", coefficient, digits);
+    if (!shape.empty()) text += shape == "p^(-1)" ? " / p" : " * " + shape;
+  }
+  return text;
+}
+
+Json write_bounded(const Bounded& it) {
+  const auto finite = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
+  return Json::object()
+      .set("expected", finite(it.value))
+      .set("low", finite(it.low))
+      .set("high", finite(it.high));
+}
+
+Json write_request(const Request& request) {
+  Json out = Json::object().set("jobs_per_run", write_bounded(request.jobs));
+  out.set("node_hours", write_bounded(request.node_hours));
+  if (request.charge) out.set("charge", write_bounded(*request.charge));
+  return out.set("acceptable", request.acceptable);
+}
+
+Json write_forecast(const Forecast& forecast) {
+  const auto [seconds, low, high] = forecast.seconds;
+  Json breakdown;
+  if (forecast.communication) {
+    breakdown = Json::object()
+                    .set("compute", seconds - forecast.startup - *forecast.communication)
+                    .set("communication", *forecast.communication)
+                    .set_unless("startup", forecast.startup);
+  }
+  Json out = Json::object().set("nodes", forecast.nodes).set("ranks", forecast.ranks);
+  out.set("seconds", seconds).set("low", low).set("high", high).set("breakdown", breakdown);
+  out.set_unless("startup_seconds", forecast.startup).set("efficiency", forecast.efficiency);
+  if (forecast.request) out.set("allocation", write_request(*forecast.request));
+  return out;
+}
+
+Json write_form(const FormWeight& form) {
+  return Json::object()
+      .set("form", form.form)
+      .set("weight", form.weight)
+      .set("forward_error", form.forward_error);
+}
+
+Json write_next_run(const NextRun& run) {
+  return Json::object()
+      .set("nodes", run.nodes)
+      .set("node_hours", run.node_hours)
+      .set("width_before", run.width_before)
+      .set("width_after", run.width_after);
+}
+
+}  // namespace
+
+std::string formula_of(const Extrapolation& result) {
+  constexpr int kDigits = 5;
+  std::string text = sum_of(result.step, kDigits);
+  if (result.steps) text = fmt::format("{} * ({})", *result.steps, text);
+  return result.startup.empty() ? text : sum_of(result.startup, kDigits) + " + " + text;
+}
+
+std::string to_json(const Extrapolation& result) {
+  Json out = Json::document("hlogn-extrapolation");
+  out.set("scaling", result.scaling == Scaling::Strong ? "strong" : "weak");
+  out.set_unless("size", result.size).set_unless("steps", result.steps);
+  out.set("predictions", Json::list(result.forecasts, write_forecast));
+  out.set("formula", formula_of(result)).set("forms", Json::list(result.forms, write_form));
+  out.set("outliers", Json::list(result.outliers)).set("regime_from", result.regime_from);
+  out.set("next_run", result.next_run ? write_next_run(*result.next_run) : Json());
+  out.set_unless("recommended_nodes", result.recommended_nodes);
+  return out.set("notes", Json::list(result.notes)).dump();
+}
+
+std::string workload_json(const Extrapolation& result, const std::string& name) {
+  constexpr int kDigits = 12;
+  const auto timed = [&](const char* kernel, const std::string& times,
+                         const std::vector<Summand>& sum) {
+    return Json::object()
+        .set("compute", kernel)
+        .set("seconds", fmt::format("{}({})", times, sum_of(sum, kDigits)));
+  };
+  Json steps = Json::list();
+  if (!result.startup.empty()) steps.push(timed("startup", "", result.startup));
+  std::vector<Summand> step = result.step;
+  // Real collectives, so that the Workload follows the network of any Machine that it is put on.
+  if (const auto found = std::ranges::find(step, kAllreduce, &Summand::shape);
+      found != step.end()) {
+    steps.push(
+        Json::object()
+            .set("repeat", fmt::format("floor(steps * {} + 0.5)", found->coefficient))
+            .set("steps",
+                 Json::list().push(
+                     Json::object().set("collective", "allreduce").set("bytes", sizeof(double)))));
+    step.erase(found);
+  }
+  if (!step.empty()) steps.push(timed("step", "steps * ", step));
+
+  Json out = Json::document("hlogn-workload").set("name", name);
+  out.set("description",
+          "Extrapolated from timed runs. Its seconds hold for nodes like theirs, and include their "
+          "communication. The interval is that of hlogn extrapolate, and is not carried here.");
+  out.set("parameters", Json::object().set("steps", result.steps.value_or(1)));
+  out.set_unless("ranks_per_node", result.ranks_per_node);
+  return out.set("let", Json::object().set("p", "nodes")).set("steps", steps).dump();
+}
+
+}  // namespace hlogn
