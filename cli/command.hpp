@@ -52,6 +52,7 @@ struct Command {
 };
 
 [[nodiscard]] Command calibrate_command();
+[[nodiscard]] Command extrapolate_command();
 [[nodiscard]] Command import_command();
 [[nodiscard]] Command predict_command();
 [[nodiscard]] Command simulate_command();

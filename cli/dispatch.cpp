@@ -23,7 +23,7 @@ void print_usage(const std::vector<Command>& commands, std::FILE* to) {
              "hlogn predicts how a parallel program will run on a CPU/GPU cluster.\n\n"
              "Usage: hlogn COMMAND [OPTIONS]\n\n");
   for (const Command& command : commands)
-    fmt::print(to, "  {:<11}{}\n", command.name, command.summary);
+    fmt::print(to, "  {:<13}{}\n", command.name, command.summary);
   fmt::print(to,
              "\nEach has --help and --json. Any program hlogn-NAME runs as hlogn NAME.\n\n"
              "Example:\n  hlogn calibrate --cluster th1a.json\n"
@@ -87,8 +87,9 @@ void run_external(const std::string& name, std::vector<std::string>& words) {
 }
 
 int run(std::vector<std::string> words) {
-  const std::vector<Command> commands{calibrate_command(), predict_command(), validate_command(),
-                                      import_command(), simulate_command()};
+  const std::vector<Command> commands{calibrate_command(), predict_command(),
+                                      validate_command(),  import_command(),
+                                      simulate_command(),  extrapolate_command()};
   if (words.empty()) {
     print_usage(commands, stderr);
     return kBadInput;
