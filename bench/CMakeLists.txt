@@ -1,4 +1,5 @@
 if(HLOGN_MODEL)
+  add_subdirectory(extrapolate)
   add_subdirectory(model)
   add_subdirectory(simulate)
 endif()
