@@ -89,18 +89,25 @@ Columns read_header(const std::vector<std::string>& cells, const Place& place) {
   return columns;
 }
 
-std::string benchmark_named(std::string_view cell, const Place& place) {
-  std::vector<std::string> known = collective_names();
-  known.insert(known.end(), {"pingpong", "exchange", "stream", "bistream", "sendrecv", "copy",
-                             "send_overhead", "receive_overhead"});
+const std::vector<std::string>& benchmark_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all{"pingpong", "exchange", "stream",        "bistream",
+                                 "sendrecv", "copy",     "send_overhead", "receive_overhead"};
+    all.insert(all.end(), collective_names().begin(), collective_names().end());
+    return all;
+  }();
+  return names;
+}
+
+/// Also "MPI_Allreduce" or "Ping-Pong". Empty if it is unknown.
+std::string benchmark_named(std::string_view cell) {
   const auto bare = [](std::string_view text) {
     std::string name = lower_case(text);
     std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
     return name.substr(name.starts_with("mpi") ? 3 : 0);
   };
-  const auto found = std::ranges::find(known, bare(cell), bare);
-  if (found != known.end()) return *found;
-  throw InputError(place, "unknown benchmark " + in_quotes(cell), suggest(cell, known));
+  const auto found = std::ranges::find(benchmark_names(), bare(cell), bare);
+  return found == benchmark_names().end() ? "" : *found;
 }
 
 std::string memory_named(std::string_view cell, const Place& place) {
@@ -146,7 +153,12 @@ class Sheet {
         .memory = memory_named(cell(cells, "memory"), log_.place(index)),
         .ranks = count(cells, "ranks", 1 << 30)};
     if (columns_.contains("benchmark")) {
-      row.benchmark = benchmark_named(cell(cells, "benchmark"), log_.place(index));
+      const std::string_view name = cell(cells, "benchmark");
+      row.benchmark = benchmark_named(name);
+      if (row.benchmark.empty()) {
+        return log_.drop(index, fmt::format("unknown benchmark {}; {}", in_quotes(name),
+                                            suggest(name, benchmark_names())));
+      }
     } else {
       row.benchmark = timed ? "pingpong" : "stream";
       log_.warn(index, "with no \"benchmark\" column, the rows are taken as " + row.benchmark);

@@ -7,6 +7,10 @@
 namespace hlogn {
 
 Measurements import_text(std::string_view text, const std::string& file) {
+  const auto first = text.find_first_not_of(" \t\n");
+  if (first == std::string_view::npos) {
+    throw InputError({file}, "it is empty", "the job may have failed before it printed");
+  }
   Log log(text, file);
   Measurements table;
   bool seen = false;
@@ -17,8 +21,7 @@ Measurements import_text(std::string_view text, const std::string& file) {
         import_babelstream, import_hpcc, import_npb, import_topology}) {
     seen |= importer(log, table);
   }
-  const auto first = text.find_first_not_of(" \t\n");
-  if (!seen && first != std::string_view::npos && text[first] == '{') {
+  if (!seen && text[first] == '{') {
     table = parse_measurements(text, file);
     for (Measurement& row : table.rows) {
       if (row.origin.source.empty()) row.origin.source = file;

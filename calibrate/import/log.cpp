@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -14,6 +15,8 @@ namespace {
 constexpr auto kNone = std::string_view::npos;
 constexpr std::string_view kBlanks = " \t\r\f";
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kEscape = "\x1B[";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 /// Reasons beyond this many a file are counted, not listed.
 constexpr std::size_t kMostNotes = 10;
 /// Far beyond any real measurement, and far within what the fits' arithmetic can bear.
@@ -21,6 +24,23 @@ constexpr double kLeastSeconds = 1e-15;
 constexpr double kMostSeconds = 1e9;
 constexpr double kMostBytes = 0x1p60;
 constexpr double kMostWork = 1e30;
+
+/// A log copied from a terminal has colour codes, and one from a web page has no-break spaces.
+std::string without_styling(std::string_view text) {
+  std::string out;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text.substr(at, 2) == kEscape) {
+      at = std::min(text.find_first_not_of("0123456789;", at + 2), text.size());
+      if (text.substr(at, 1) == "\n") out += '\n';
+    } else if (text.substr(at, 2) == kNoBreakSpace) {
+      out += ' ';
+      ++at;
+    } else {
+      out += text[at];
+    }
+  }
+  return out;
+}
 
 /// Open MPI tags each piece that a rank writes, so also the middle of a row: "[1,0]<stdout>:".
 std::string without_tags(std::string_view line) {
@@ -44,6 +64,9 @@ std::string_view without_rank(std::string_view line) {
 }  // namespace
 
 Log::Log(std::string_view whole, std::string name) : text(whole), file(std::move(name)) {
+  if (contains(text, kEscape) || contains(text, kNoBreakSpace)) {
+    text = mended_.emplace_back(without_styling(text));
+  }
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t end = std::min(text.find('\n', at), text.size());
     std::string_view line = text.substr(at, end - at);
@@ -91,7 +114,8 @@ void Log::list(const Remarks& remarks, std::string_view label,
                std::vector<std::string>& notes) const {
   std::vector<const Remarks::value_type*> in_order;
   for (const auto& entry : remarks) in_order.push_back(&entry);
-  std::ranges::stable_sort(in_order, {}, [](auto* entry) { return entry->second.first_index; });
+  std::ranges::sort(in_order, {},
+                    [](auto* entry) { return std::tie(entry->second.first_index, entry->first); });
   std::size_t unlisted = 0;
   for (std::size_t i = 0; i < in_order.size(); ++i) {
     const auto& [reason, remark] = *in_order[i];

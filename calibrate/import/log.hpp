@@ -16,7 +16,7 @@ namespace hlogn {
 /// what the importers have to say about it. The text must outlive it. Line indices start at 0.
 class Log {
  public:
-  Log(std::string_view text, std::string file);
+  Log(std::string_view whole, std::string name);
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
 
@@ -46,7 +46,7 @@ class Log {
   using Remarks = std::map<std::string, Remark, std::less<>>;
   void list(const Remarks& remarks, std::string_view label, std::vector<std::string>& notes) const;
 
-  /// Lines that had labels in their middle.
+  /// Text from which labels or styling had to be cut.
   std::deque<std::string> mended_;
   Remarks warnings_;
   Remarks drops_;

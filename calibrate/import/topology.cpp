@@ -14,6 +14,7 @@ namespace {
 /// A few characters can stand for billions of names.
 constexpr std::size_t kMostNames = 1 << 20;
 constexpr std::size_t kLongestName = 255;
+constexpr int kMostPieces = 16;
 
 /// Expands host lists such as "n[001-016,20],r[1-2]gpu[1-4]" for one file.
 class Expander {
@@ -24,7 +25,10 @@ class Expander {
     std::vector<std::string> names;
     while (!list.empty()) {
       std::vector<std::string> own{""};
-      while (!list.empty() && list[0] != ',') own = joined(own, take_piece(list));
+      for (int pieces = 0; !list.empty() && list[0] != ','; ++pieces) {
+        if (pieces == kMostPieces) fail("has too many brackets in one name");
+        own = joined(own, take_piece(list));
+      }
       list.remove_prefix(list.empty() ? 0 : 1);
       if (own[0].empty()) continue;
       names_ += own.size();

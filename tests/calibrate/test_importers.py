@@ -1,5 +1,7 @@
 """Each tool's definitions and its ordinary mishaps, on small samples in the tools' layouts."""
 
+import re
+
 import pytest
 from pytest import approx
 
@@ -349,6 +351,26 @@ def test_a_run_that_failed_its_own_check_is_no_timing(refusal, text):
     assert "failed" in refusal(text)
 
 
+def test_colour_codes_and_no_break_spaces_change_nothing(read):
+    text = "".join(SAMPLES)
+    styled = "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines())
+    expected = [row.expected for row in read(text)[0]]
+    assert read(styled.replace(" ", "\u00a0"))[0] == expected
+
+
+@pytest.mark.parametrize("extreme", ["0", "-1", "999999999999999", "1e308", "1e-300"])
+def test_whatever_extreme_figures_leave_can_be_saved_and_read_again(hlogn, extreme):
+    text = "".join(SAMPLES)
+    parts = re.split(r"(\d[\d.]*)", text)
+    # Each seventh number in turn, beside a sound log so that something always remains.
+    for first in range(1, 14, 2):
+        spoilt = [extreme if i % 14 == first else part for i, part in enumerate(parts)]
+        hlogn.write("job.log", OSU_ALLREDUCE + "".join(spoilt))
+        table = hlogn.json("import job.log")
+        hlogn.write("saved.json", table)
+        assert hlogn.json("import saved.json") == table
+
+
 def test_many_drops_are_counted_and_not_listed(read):
     rows = "".join(f"{size} -{size}.00\n" for size in range(5000, 5500))
     notes = read(OSU_LATENCY + rows)[1].splitlines()
@@ -498,6 +520,7 @@ def test_a_topology_is_expanded_and_kept(hlogn):
         ("SwitchName=b Nodes=n[1-4", "lacks a ']'"),
         ("SwitchName=b Nodes=n[0-999999999999]", "beyond 1048576 names"),
         ("SwitchName=b Nodes=n[0-9999][0-9999]", "beyond 1048576 names"),
+        ("SwitchName=b Nodes=n" + "[1]" * 200, "too many brackets"),
         ("SwitchName=b Nodes=$(id)", "no name may have"),
     ],
 )
