@@ -51,7 +51,9 @@ struct Command {
   std::function<void(const Arguments&)> run;
 };
 
+[[nodiscard]] Command accept_command();
 [[nodiscard]] Command calibrate_command();
+[[nodiscard]] Command compare_command();
 [[nodiscard]] Command extrapolate_command();
 [[nodiscard]] Command import_command();
 [[nodiscard]] Command predict_command();

@@ -1,7 +1,5 @@
 #include "context.hpp"
 
-#include <hlogn/platform/json_line.hpp>
-
 namespace hlogn::probes {
 
 using platform::check_mpi;
@@ -24,7 +22,8 @@ void Context::emit(const Row& row, const Point& point) const {
   if (row.pairs != 1) line.add("pairs", row.pairs);
   if (row.chunk_bytes != 0) line.add("chunk_bytes", row.chunk_bytes);
   if (row.work != 0) line.add("work", row.work);
-  line.add("samples", point.samples).print();
+  line.add("samples", point.samples);
+  kept != nullptr ? kept->push_back(line) : line.print();
 }
 
 void Context::measure(const Team& team, const Row& row, const std::vector<std::size_t>& own_sizes,

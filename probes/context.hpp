@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <hlogn/platform/gpu.hpp>
+#include <hlogn/platform/json_line.hpp>
 #include <hlogn/platform/mpi.hpp>
 #include <hlogn/platform/pinning.hpp>
 #include <hlogn/platform/timer.hpp>
@@ -37,6 +39,10 @@ struct Context {
   std::vector<std::size_t> sizes;
   /// Try GPU buffers in MPI calls even if the library does not say that it takes them.
   bool force_cuda_aware = false;
+  /// Measure only these pairs of ranks, one at a time, where a series would measure all.
+  std::vector<std::pair<int, int>> lone_pairs;
+  /// If set, measurements go here and are not printed.
+  std::vector<platform::JsonLine>* kept = nullptr;
 
   [[nodiscard]] int ranks_per_node() const { return world.size() / nodes; }
   /// A row for all ranks of the job, and one for a single pair of them.

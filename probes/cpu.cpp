@@ -46,7 +46,7 @@ void measure_flops(const Context& context, Row row, int busy) {
   }
 }
 
-void measure_bandwidth(const Context& context, Row row, int busy) {
+void measure_bandwidth(const Context& context, Row row, int busy, bool only_largest) {
   const double spare = -led_by_slowest(context.world)(-0.25 * platform::available_memory_bytes());
   const std::size_t whole = context.max_bytes * kSetPerMessage;
   const std::size_t most = std::bit_floor(
@@ -73,7 +73,7 @@ void measure_bandwidth(const Context& context, Row row, int busy) {
     });
   };
   row.benchmark = "bandwidth";
-  for (const std::size_t bytes : sizes_up_to(most, 2, kSmallestSet)) {
+  for (const std::size_t bytes : sizes_up_to(most, 2, only_largest ? most : kSmallestSet)) {
     // One size at a time: visiting a large one in between would empty the caches.
     const Point point = sample(led_by_slowest(context.world), {&bytes, 1}, operation, kSampling)[0];
     if (start_of(0)[count_of(bytes) - 1] != 4) {
@@ -84,19 +84,22 @@ void measure_bandwidth(const Context& context, Row row, int busy) {
   }
 }
 
-}  // namespace
-
-void probe_cpu(const Context& context) {
-  const std::vector<int> all = context.world.all_gather(context.cores.threads());
+void measure_cpu(const Context& context, bool only_peaks) {
+  const std::size_t most = std::ranges::min(context.world.all_gather(context.cores.threads()));
   omp_set_dynamic(0);
-  for (const std::size_t threads : sizes_up_to(*std::ranges::min_element(all))) {
+  for (const std::size_t threads : sizes_up_to(most, 2, only_peaks ? most : 1)) {
     Row row = context.job_row("");
     row.threads = static_cast<int>(threads);
     platform::pin_threads(context.cores, row.threads);
     measure_flops(context, row, row.threads * context.world.size());
-    measure_bandwidth(context, row, row.threads * context.world.size());
+    measure_bandwidth(context, row, row.threads * context.world.size(), only_peaks);
   }
   platform::pin_threads(context.cores, 1);
 }
+
+}  // namespace
+
+void probe_cpu(const Context& context) { measure_cpu(context, false); }
+void probe_cpu_peaks(const Context& context) { measure_cpu(context, true); }
 
 }  // namespace hlogn::probes

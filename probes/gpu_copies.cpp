@@ -68,4 +68,15 @@ void probe_gpu_copies(const Context& context) {
   });
 }
 
+void probe_gpu_link(const Context& context) {
+  constexpr std::size_t kBytes = 64 << 20;
+  const platform::DeviceBuffer<char> device(kBytes);
+  const platform::PinnedBuffer<char> pinned(kBytes);
+  std::memset(pinned.data(), 1, kBytes);
+  Context one_size = context;
+  one_size.sizes = {kBytes};
+  measure_copies(one_size, "h2d", device.data(), pinned.data(), kBytes, false);
+  measure_copies(one_size, "d2h", pinned.data(), device.data(), kBytes, false);
+}
+
 }  // namespace hlogn::probes

@@ -14,6 +14,9 @@ class Link {
       : comm_(ranks.get()),
         first_(ranks.rank() < ranks.size() / 2),
         peer_(ranks.rank() + (first_ ? 1 : -1) * (ranks.size() / 2)) {}
+  /// With any one peer; the lower rank is the first.
+  Link(const platform::Communicator& ranks, int peer)
+      : comm_(ranks.get()), first_(ranks.rank() < peer), peer_(peer) {}
 
   [[nodiscard]] bool first() const { return first_; }
 

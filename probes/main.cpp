@@ -1,6 +1,7 @@
 // hlogn-probe: measures the ranks that it was launched on, and prints JSON lines. It never fits.
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include <hlogn/platform/error.hpp>
@@ -17,10 +18,11 @@ using platform::InputError;
 constexpr const char* kUsage = R"(Measures links and processors, for hlogn-calibrate to fit.
 
 Usage: mpirun ... hlogn-probe [--series A,B,...] [--max-bytes N] [--sizes N,N,...]
-                              [--cuda-aware] [--quiet] > FILE.jsonl
+                              [--pairs A,B,...] [--cuda-aware] [--quiet] > FILE.jsonl
   --series      what to measure; by default, all that these ranks allow
   --max-bytes   the largest message (default 4194304); copies and working sets grow with it
   --sizes       measure messages and copies at just these sizes
+  --pairs       in all_pairs, measure just ranks A and B, then the next two, and so on
   --cuda-aware  pass GPU buffers to MPI even if the library does not say that it takes them
   --quiet       no progress on standard error
   --json        accepted; the output is always one JSON object a line
@@ -31,7 +33,7 @@ Ranks must fill one node after another. Example, within a node and then between 
 
 Series:)";
 
-enum class Ranks { Any, Two, Pairs };
+enum class Ranks { Any, Two, Pairs, OneANode };
 
 struct Series {
   std::string_view name;
@@ -62,6 +64,9 @@ const std::vector<Series> kSeries{
     {"gpu_rates", HLOGN_IF_CUDA(probe_gpu_rates), Ranks::Any, true, true},
     {"gpu_launch", HLOGN_IF_CUDA(probe_gpu_launch), Ranks::Any, true},
     {"gpu_messages", HLOGN_IF_CUDA(probe_gpu_messages), Ranks::Two, true},
+    {"nccl", HLOGN_IF_CUDA(probe_nccl), Ranks::Any, true},
+    {"nodes", probe_nodes, Ranks::OneANode},
+    {"all_pairs", probe_all_pairs, Ranks::OneANode},
 };
 
 std::string series_names() {
@@ -77,6 +82,7 @@ std::string obstacle(const Series& series, const Context& context, bool all_have
   if (series.ranks == Ranks::Pairs && (ranks % 2 != 0 || ranks < 4 || context.nodes > 2)) {
     return "an even number of ranks, at least four, on one node or two";
   }
+  if (series.ranks == Ranks::OneANode && ranks != context.nodes) return "one rank a node";
   return series.needs_gpu && !all_have_gpus ? "a GPU on every rank" : "";
 }
 
@@ -96,6 +102,9 @@ std::vector<const Series*> choose_series(const platform::Options& options, const
   }
   if (!chosen.empty()) return chosen;
   for (const Series& series : kSeries) {
+    // Those of an acceptance test give nothing to fit, and nor does NCCL on one rank.
+    if (series.ranks == Ranks::OneANode || (series.name == "nccl" && context.world.size() == 1))
+      continue;
     if (obstacle(series, context, all_have_gpus).empty() &&
         (!series.of_one_node || context.nodes == 1)) {
       chosen.push_back(&series);
@@ -118,7 +127,7 @@ void require_block_placement(const Context& context, const platform::Communicato
 }
 
 int run(const platform::Communicator& world, const std::vector<std::string>& arguments) {
-  const platform::Options options(arguments, {"--series", "--max-bytes", "--sizes"},
+  const platform::Options options(arguments, {"--series", "--max-bytes", "--sizes", "--pairs"},
                                   {"--cuda-aware", "--quiet", "--json", "--help"});
   const bool prints = world.rank() == 0;
   if (options.has("--help")) {
@@ -133,11 +142,20 @@ int run(const platform::Communicator& world, const std::vector<std::string>& arg
   for (const double size : options.numbers("--sizes", 1, kMostBytes)) {
     context.max_bytes = std::max(context.max_bytes, context.sizes.emplace_back(size));
   }
+  const std::vector<double> ends = options.numbers("--pairs", 0, world.size() - 1);
+  for (std::size_t i = 0; i < ends.size(); i += 2) {
+    if (i + 1 == ends.size() || static_cast<int>(ends[i]) == static_cast<int>(ends[i + 1])) {
+      throw InputError("--pairs needs two different ranks for each pair", "give it like 0,3,1,2");
+    }
+    context.lone_pairs.emplace_back(ends[i], ends[i + 1]);
+  }
   context.force_cuda_aware = options.has("--cuda-aware");
   require_block_placement(context, node);
   // Starting CUDA takes a second or so, which series on the host alone can do without.
   const std::string named = options.text("--series").value_or("gpu");
-  if (named.find("gpu") != std::string::npos || named.find("hosts") != std::string::npos) {
+  if (std::ranges::any_of(std::array{"gpu", "hosts", "nccl", "nodes"}, [&](const char* part) {
+        return named.find(part) != std::string::npos;
+      })) {
     context.gpu = platform::select_gpu(node, context.cores);
   }
   platform::pin_threads(context.cores, 1);
@@ -161,12 +179,12 @@ int run(const platform::Communicator& world, const std::vector<std::string>& arg
 
 int main(int argc, char** argv) {
   // Open MPI takes locks at any level above the lowest, which slows small messages; only the series
-  // "cpu" has threads.
+  // "cpu" and "nodes" have threads.
   const auto any_has = [&](std::string_view part) {
     return std::any_of(argv + 1, argv + argc,
                        [&](std::string_view word) { return word.find(part) != word.npos; });
   };
-  const bool threads = !any_has("--series") || any_has("cpu");
+  const bool threads = !any_has("--series") || any_has("cpu") || any_has("nodes");
   return hlogn::platform::run_main(argc, argv, hlogn::probes::run,
                                    threads ? MPI_THREAD_FUNNELED : MPI_THREAD_SINGLE);
 }

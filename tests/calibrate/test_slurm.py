@@ -111,6 +111,12 @@ def test_ranks_follow_the_order_of_the_hosts(hlogn, login):
     assert [host["host"] for host in hlogn.json("import c.probes.jsonl")["hosts"]] == ["c2", "c1"]
 
 
+def test_an_acceptance_test_comes_back_with_its_verdict(hlogn, login):
+    write_cluster(hlogn, [{"count": 2, "nic_bandwidth": "400 Gb/s"}])
+    done = login("hlogn accept --cluster c.json --only links", status=1)
+    assert "not accepted: c1, c2" in done.stderr
+
+
 @pytest.mark.parametrize("command", ["srun", "mpirun"])
 def test_inside_an_allocation_its_nodes_are_probed_and_nothing_is_submitted(hlogn, login, command):
     write_cluster(hlogn, [{"count": 500, "cores": 1}], command)

@@ -31,6 +31,7 @@ def test_many_pairs_stream_at_once(probe):
     [
         ("--series pingpong", "two or more ranks"),
         ("--series pingpang", "unknown series"),
+        ("--series all_pairs --pairs 0,0", "two different ranks"),
         ("--max-bytes -1", "--max-bytes"),
     ],
 )
@@ -38,6 +39,12 @@ def test_a_bad_request_is_refused(probe, options, said):
     done = probe(options)
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
+
+
+def test_the_probes_do_not_need_nccl_to_start(build_dir):
+    needed = subprocess.check_output(["ldd", build_dir / "bin/hlogn-probe"], text=True)
+    assert "libmpi" in needed
+    assert "nccl" not in needed
 
 
 def test_the_probes_build_with_mpicxx_alone(probe, tmp_path):

@@ -31,3 +31,18 @@ def test_whole_messages_are_staged_and_pipelined(probe):
     rows = probe(f"--series gpu_messages --sizes {LARGE}", ranks=2).rows
     chunks = [row.get("chunk_bytes") for row in rows if row.get("memory") == "gpu"]
     assert chunks == [None, 256 << 10]
+
+
+def test_nccls_collectives_are_measured(probe):
+    done = probe("--series nccl --max-bytes 65536")
+    if "NCCL is not measured" in done.stderr:
+        pytest.skip(done.stderr.strip())
+    assert done.returncode == 0, done.stderr
+    found = {name for name, memory, _ in done.times if memory == "nccl"}
+    assert found == {"bcast", "allreduce", "reduce_scatter", "allgather", "alltoall", "sendrecv"}
+
+
+def test_a_nodes_gpus_and_their_links_are_measured(probe):
+    lines = [line for line in probe("--series nodes").rows if line.get("device") == 0]
+    found = {(row["benchmark"], row["memory"]) for line in lines for row in line["rows"]}
+    assert found >= {("fp64", "gpu"), ("bandwidth", "gpu"), ("copy", "h2d"), ("copy", "d2h")}

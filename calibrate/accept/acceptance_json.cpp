@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/accept.hpp>
+#include <hlogn/json_reader.hpp>
+#include <hlogn/json_writer.hpp>
+
+namespace hlogn {
+namespace {
+
+Json write_reading(const Reading& reading) {
+  Json out = Json::object().set("node", reading.node).set("group", reading.group);
+  out.set("check", reading.check).set_unless("device", reading.device, -1);
+  out.set("value", reading.value.value).set("sigma", reading.value.sigma);
+  return out.set("unit", unit_of_check(reading.check));
+}
+
+Reading read_reading(const Field& field) {
+  return {.node = field.at("node").text(),
+          .group = field.text_or("group"),
+          .check = field.at("check").text(),
+          .device = field.integer_or("device", -1, -1, kMaxGpus),
+          .value = {field.at("value").non_negative(), field.non_negative_or("sigma", 0)}};
+}
+
+Json write_finding(const Finding& finding) {
+  Json out = write_reading(finding.reading).set_unless("peer", finding.peer);
+  return out.set("against", finding.against).set("expected", finding.expected);
+}
+
+}  // namespace
+
+std::string Reading::part() const {
+  return device < 0 ? node : fmt::format("{} GPU {}", node, device);
+}
+
+std::string_view unit_of_check(std::string_view check) {
+  if (check == "cores" || check == "gpus") return "";
+  return check.ends_with("flops") ? "flop/s" : check.ends_with("latency") ? "s" : "B/s";
+}
+
+Acceptance parse_acceptance(std::string_view json, const std::string& file) {
+  const Field root = Field::parse(json, file);
+  root.require_format(kAcceptanceFormat, false);
+  Acceptance acceptance{.name = root.text_or("name"),
+                        .nodes = root.integer_or("nodes", 0, 0, 1 << 30),
+                        .rounds = root.integer_or("rounds", 0, 0, 1 << 30),
+                        .notes = root.at("notes").texts()};
+  for (const Field& item : root.at("readings").items()) {
+    acceptance.readings.push_back(read_reading(item));
+  }
+  for (const Field& item : root.at("findings").items()) {
+    acceptance.findings.push_back({read_reading(item), item.text_or("peer"),
+                                   item.at("against").text(), item.at("expected").positive()});
+  }
+  return acceptance;
+}
+
+std::string to_json(const Acceptance& acceptance) {
+  return Json::document(kAcceptanceFormat)
+      .set("name", acceptance.name)
+      .set("passed", acceptance.findings.empty())
+      .set("nodes", acceptance.nodes)
+      .set("rounds", acceptance.rounds)
+      .set("findings", Json::list(acceptance.findings, write_finding))
+      .set("readings", Json::list(acceptance.readings, write_reading))
+      .set("notes", Json::list(acceptance.notes))
+      .dump();
+}
+
+}  // namespace hlogn
