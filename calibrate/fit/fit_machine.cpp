@@ -63,7 +63,7 @@ void note_group(const NodeGroup& group, const Host* host, const Rows& rows, Mach
   }
   if (group.nodes_per_gpu > 1) note(fmt::format("{} nodes share one GPU.", group.nodes_per_gpu));
   if (group.stages.at("network").time.origin.provenance == Provenance::Assumed && !rows.empty()) {
-    note("No ping-pong between nodes was measured, so the network rests on assumed values.");
+    note("No ping-pong between nodes was measured, so the network's latency is assumed.");
   }
 }
 

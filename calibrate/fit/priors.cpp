@@ -70,7 +70,7 @@ Prior gpu_bandwidth(const NodeSpec& node) {
   return sustained(node.gpu.memory_bandwidth, Dimension::Bandwidth, kGpuMemoryFraction, 1.3e12);
 }
 
-Prior half(Prior prior) { return {prior.value * 0.5, prior.origin}; }
+Prior half(const Prior& prior) { return {prior.value * 0.5, prior.origin}; }
 
 /// The latency and bandwidth of a stage of which the cluster file gives no figures.
 std::pair<Prior, Prior> usual_figures(const NodeSpec& node, std::string_view stage) {

@@ -14,7 +14,7 @@ namespace hlogn {
                                          std::string_view stage);
 
 [[nodiscard]] Stage prior_stage(const Cluster& cluster, const NodeSpec& node, int cores,
-                                std::string_view stage);
+                                std::string_view name);
 [[nodiscard]] Processor prior_cpu(const NodeSpec& node, int cores);
 [[nodiscard]] Processor prior_gpu(const NodeSpec& node);
 

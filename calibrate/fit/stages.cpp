@@ -51,6 +51,15 @@ Curve time_from_stream(const Curve& gap, const Curve& prior) {
   return time;
 }
 
+/// Where nothing else crossed the network alone, NCCL's sendrecv between single GPUs did.
+std::optional<Curve> gap_from_nccl(Rows rows, const Curve& time) {
+  std::erase_if(rows, [](const Measurement* row) {
+    return row->benchmark != "sendrecv" || row->memory != "nccl" || row->nodes != 2 ||
+           row->ranks_per_node != 1;
+  });
+  return rows.empty() ? std::nullopt : fit_few_periods(rows, time);
+}
+
 Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
                 const std::string& name, int cores, std::vector<std::string>& notes) {
   const Stage prior = prior_stage(cluster, node, cores, name);
@@ -90,6 +99,9 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
     }
   }
   const auto measured = [](const Curve& c) { return c.known() && c.ranges[0].measured_to > 0; };
+  if (name == "network" && !measured(stage.time) && !measured(stage.gap)) {
+    if (const auto gap = gap_from_nccl(rows, stage.time)) stage.gap = *gap;
+  }
   if (!measured(stage.time) && measured(stage.gap)) {
     stage.time = time_from_stream(stage.gap, stage.time);
   }

@@ -48,9 +48,15 @@ class CollectiveCoster {
   Costed as_measured(const CollectiveFit& fit) {
     const double bytes = std::max(call_.bytes, 1.0);
     const auto size_of = [](const CollectiveFit::Size& size) { return std::max(size.bytes, 1.0); };
-    const auto above =
-        std::ranges::lower_bound(fit.sizes.begin(), fit.sizes.end() - 1, bytes, {}, size_of);
-    const auto below = above == fit.sizes.begin() || size_of(*above) <= bytes ? above : above - 1;
+    const CollectiveFit::Size* below = nullptr;
+    const CollectiveFit::Size* above = nullptr;
+    for (const CollectiveFit::Size& size : fit.sizes) {
+      if (!speaks_of_job(size)) continue;
+      if (size_of(size) <= bytes) below = &size;
+      above = &size;
+      if (size_of(size) >= bytes) break;
+    }
+    if (below == nullptr) below = above;
     const double beyond = std::abs(std::log2(bytes / size_of(*above)));
     const double upper =
         below == above ? 1 : 1 - beyond / std::log2(above->bytes / size_of(*below));
@@ -74,8 +80,7 @@ class CollectiveCoster {
     return result;
   }
 
-  /// The fit at the nearest ranks per node. One within a node says nothing of the network, nor one
-  /// between nodes of a lone node.
+  /// The fit at the nearest ranks per node.
   [[nodiscard]] const CollectiveFit* find_fit(bool alone) const {
     if (placement_.slices().size() > 1 || transport_.communicators.stride > 1 ||
         transport_.chunk_bytes > 0 || placement_.is_cyclic() || call_.members < 2) {
@@ -87,10 +92,9 @@ class CollectiveCoster {
     };
     const CollectiveFit* nearest = nullptr;
     for (const CollectiveFit& fit : placement_.slices().front().group->collectives) {
-      const auto& points = fit.sizes.front().points;
       if (fit.collective == call_.collective && fit.memory == transport_.memory &&
           (alone || !fit.mean_only) &&
-          (nodes() > 1 ? points.back().nodes > 1 : points.front().nodes == 1) &&
+          std::ranges::any_of(fit.sizes, [&](auto& size) { return speaks_of_job(size); }) &&
           (nearest == nullptr || distance(fit) < distance(*nearest))) {
         nearest = &fit;
       }
@@ -101,6 +105,11 @@ class CollectiveCoster {
  private:
   [[nodiscard]] double nodes() const {
     return std::ceil(1.0 * call_.members / placement_.slices().front().ranks_per_node);
+  }
+
+  /// A run within a node says nothing of the network, nor one between nodes of a lone node.
+  [[nodiscard]] bool speaks_of_job(const CollectiveFit::Size& size) const {
+    return nodes() > 1 ? size.points.back().nodes > 1 : size.points.front().nodes == 1;
   }
 
   Costed exactly(std::string algorithm) {

@@ -51,7 +51,10 @@ Estimate CollectiveFit::Size::log_factor(double nodes) const {
             spread(std::log2(growth))};
   }
   const double to_above = std::log2(above->nodes / nodes);
-  if (above == points.begin()) return {std::log(above->factor), spread(to_above)};
+  // One node's factor is not that of the network, so it is never blended in.
+  if (above == points.begin() || (above - 1)->nodes == 1) {
+    return {std::log(above->factor), spread(to_above)};
+  }
   const double to_below = std::log2(nodes / (above - 1)->nodes);
   const double part = to_below / (to_below + to_above);
   return {std::lerp(std::log((above - 1)->factor), std::log(above->factor), part),
