@@ -12,7 +12,7 @@ if(HLOGN_HAVE_CUDA)
                                          cg/staged_product.cpp)
 endif()
 
-foreach(kernel ep cg)
+foreach(kernel ep cg stencil)
   add_executable(hlogn-${kernel} ${kernel}/main.cpp)
   target_link_libraries(hlogn-${kernel} PRIVATE hlogn_workloads)
   install(TARGETS hlogn-${kernel})

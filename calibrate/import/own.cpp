@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include <hlogn/machine.hpp>
 
 #include "import/importers.hpp"
@@ -24,8 +26,14 @@ void read_kernel_run(const Field& line, Measurements& table) {
                   .workload = line.at("workload").text(),
                   .ranks = line.integer_or("ranks", 1, 1, 1 << 30)};
   run.ranks_per_node = std::clamp(run.ranks / run.nodes, 1, kMaxCores);
-  for (const char* key : {"class", "mode", "implementation"})
-    run.settings[key] = line.at(key).text();
+  for (const char* key : {"mode", "implementation"}) run.settings[key] = line.at(key).text();
+  if (const auto settings = line.find("settings")) {
+    for (const Field& value : settings->members()) {
+      run.settings[value.key()] = fmt::format("{}", value.number());
+    }
+  } else {
+    run.settings["class"] = line.at("class").text();
+  }
   const std::vector<Field> phases = line.at("phases").items();
   const auto staged = [](const Field& phase) {
     return phase.at("kernel").text() == "cg.product" && phase.at("device").text() == "gpu";

@@ -37,7 +37,8 @@ def launch(build_dir, mpirun):
     """launch("cg --class S", ranks=2). Several command lines make one job, one rank each."""
 
     def expand(line):
-        paths = {"ep": "bin/hlogn-ep", "cg": "bin/hlogn-cg", "rigged": "tests/rigged"}
+        paths = {name: f"bin/hlogn-{name}" for name in ("ep", "cg", "stencil")}
+        paths["rigged"] = "tests/rigged"
         words = line.split()
         at = next(i for i, word in enumerate(words) if word in paths)
         return [*words[:at], str(build_dir / paths[words[at]]), *words[at + 1 :]]

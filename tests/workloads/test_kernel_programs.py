@@ -1,4 +1,4 @@
-"""hlogn-ep and hlogn-cg on CPUs, and the platform's handling of ranks."""
+"""The kernels' programs on CPUs, and the platform's handling of ranks."""
 
 import re
 
@@ -17,6 +17,20 @@ def test_cg_verifies_on_the_largest_power_of_two(launch, ranks, active):
     report = launch("cg --class S --mode mpi --json", ranks=ranks).report()
     assert (report["ranks"], report["active_ranks"], report["nodes"]) == (ranks, active, 1)
     assert report["zeta"] == pytest.approx(8.5971775078648, rel=1e-12)
+
+
+@pytest.mark.parametrize(("ranks", "threads"), [(1, 1), (3, 2), (8, 1)])
+def test_the_stencil_verifies_on_uneven_blocks(launch, ranks, threads):
+    line = f"stencil --size 23 --steps 7 --mode openmp --threads {threads} --repeat 2 --json"
+    halved, restored = launch(line, ranks=ranks).lines()
+    assert [halved["amplitude"], restored["amplitude"]] == pytest.approx([0.5, 1], rel=1e-9)
+    assert halved["settings"] == {"n": 23, "steps": 7}
+
+
+def test_the_stencil_refuses_what_it_cannot_run(launch):
+    assert launch("stencil --size 2", ranks=3).said_once(2, "--size is less than the 3 ranks")
+    assert launch("stencil --mode cuda").said_once(2, "no GPU code")
+    assert launch("stencil --size 40000").said_once(2, "memory")
 
 
 def test_threads_and_phases(launch):

@@ -21,6 +21,10 @@ struct Launch {
   double setup_seconds;
 };
 
+std::string workload_of(const Program& program) {
+  return program.sized ? program.kernel : "npb-" + program.kernel;
+}
+
 void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
   const Job& job = launch.job;
   std::vector<JsonLine> phases;
@@ -35,10 +39,14 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
   JsonLine line;
   line.add("format", "hlogn-kernel-run")
       .add("version", 1)
-      .add("workload", "npb-" + launch.program.kernel)
-      .add("implementation", "hlogn")
-      .add("class", job.settings.class_name())
-      .add("mode", job.settings.mode_name())
+      .add("workload", workload_of(launch.program))
+      .add("implementation", "hlogn");
+  if (launch.program.sized) {
+    line.add("settings", JsonLine().add("n", job.settings.size).add("steps", job.settings.steps));
+  } else {
+    line.add("class", job.settings.class_name());
+  }
+  line.add("mode", job.settings.mode_name())
       .add("ranks", launch.ranks)
       .add("active_ranks", job.ranks.size())
       .add("nodes", launch.nodes)
@@ -59,8 +67,10 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
 
 void print_summary(const Launch& launch, const Outcome& outcome, double seconds) {
   const Job& job = launch.job;
-  std::printf("npb-%s class %s, mode %s: verified, %.4g s\n", launch.program.kernel.c_str(),
-              job.settings.class_name().c_str(), job.settings.mode_name().c_str(), seconds);
+  const std::string problem = launch.program.sized ? "size " + std::to_string(job.settings.size)
+                                                   : "class " + job.settings.class_name();
+  std::printf("%s %s, mode %s: verified, %.4g s\n", workload_of(launch.program).c_str(),
+              problem.c_str(), job.settings.mode_name().c_str(), seconds);
   std::printf("  %-12s %d of %d, on %d node%s\n", "ranks", job.ranks.size(), launch.ranks,
               launch.nodes, launch.nodes == 1 ? "" : "s");
   for (const Check& check : outcome.checks) {
@@ -119,9 +129,9 @@ bool measure(const Program& program, const Job& job, int ranks, int nodes) {
 int run_on(const Program& program, const Communicator& world,
            const std::vector<std::string>& arguments) {
   const std::string name = "hlogn-" + program.kernel;
-  const std::optional<Settings> settings = read_settings(arguments, world.size());
+  const std::optional<Settings> settings = read_settings(arguments, world.size(), program.sized);
   if (!settings) {
-    if (world.rank() == 0) std::fputs(usage(name, program.purpose).c_str(), stdout);
+    if (world.rank() == 0) std::fputs(usage(name, program.purpose, program.sized).c_str(), stdout);
     return 0;
   }
   for (const std::string& note : settings->notes) {

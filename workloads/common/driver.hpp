@@ -53,6 +53,8 @@ struct Program {
   std::function<int(int)> active_ranks;
   /// Collective. If it throws InputError, it does so on every rank.
   std::function<std::unique_ptr<Benchmark>(const Job&)> set_up;
+  /// It runs on CPUs, takes --size and --steps in place of --class, and is no NAS benchmark.
+  bool sized = false;
 };
 
 /// The whole of main().

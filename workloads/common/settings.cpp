@@ -19,18 +19,31 @@ PerRank read_per_rank(const platform::Options& options, const std::string& name,
   return list;
 }
 
+platform::Options options_of(const std::vector<std::string>& arguments, bool sized) {
+  if (sized) {
+    return {arguments,
+            {"--size", "--steps", "--mode", "--threads", "--isa", "--repeat"},
+            {"--json", "--help"}};
+  }
+  return {arguments,
+          {"--class", "--mode", "--threads", "--gpu-share", "--weights", "--gpu-blocks", "--isa",
+           "--repeat"},
+          {"--staged", "--json", "--help"}};
+}
+
 }  // namespace
 
-std::optional<Settings> read_settings(const std::vector<std::string>& arguments, int ranks) {
-  const platform::Options options(arguments,
-                                  {"--class", "--mode", "--threads", "--gpu-share", "--weights",
-                                   "--gpu-blocks", "--isa", "--repeat"},
-                                  {"--staged", "--json", "--help"});
+std::optional<Settings> read_settings(const std::vector<std::string>& arguments, int ranks,
+                                      bool sized) {
+  const platform::Options options = options_of(arguments, sized);
   if (options.has("--help")) return std::nullopt;
-  if (!options.has("--class")) throw InputError("--class is missing", "try --class A, or --help");
+  if (!sized && !options.has("--class"))
+    throw InputError("--class is missing", "try --class A, or --help");
 
   Settings settings{
-      .class_index = *options.choice("--class", class_names),
+      .class_index = options.choice("--class", class_names).value_or(0),
+      .size = options.integer("--size", 1, 40000).value_or(256),
+      .steps = options.integer("--steps", 1, 1000000000).value_or(100),
       .mode = static_cast<Mode>(options.choice("--mode", mode_names).value_or(0)),
       .threads = options.integer("--threads", 1, 4096),
       .gpu_shares = read_per_rank(options, "--gpu-share", 1, ranks),
@@ -42,6 +55,9 @@ std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
   };
   if (const auto isa = options.choice("--isa", isa_names)) settings.isa = static_cast<Isa>(*isa);
 
+  if (sized && settings.wants_gpu()) {
+    throw InputError("this program has no GPU code", "use --mode mpi or openmp");
+  }
   if (settings.mode == Mode::mpi || settings.mode == Mode::cuda) {
     if (settings.threads.value_or(1) > 1) {
       throw InputError("--mode " + settings.mode_name() + " runs one thread a rank",
@@ -63,7 +79,24 @@ std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
   return settings;
 }
 
-std::string usage(const std::string& program, const std::string& purpose) {
+std::string usage(const std::string& program, const std::string& purpose, bool sized) {
+  if (sized) {
+    return purpose + "\n\nUsage: " + program + R"( [OPTION...]
+
+  --size N            cells along each edge (default 256)
+  --steps S           time steps (default 100)
+  --mode mpi          one thread a rank (the default)
+         openmp       several threads a rank
+  --threads T         threads a rank (default: the rank's cores)
+  --isa NAME          baseline, avx2 or avx512 (default: the processor's widest)
+  --repeat R          run and verify the timed section R times
+  --json              print one JSON line for each repeat
+
+Exit status: 0 verified, 1 failed, 2 bad input.
+
+Example: mpirun -n 8 )" +
+           program + " --size 384 --steps 50\n";
+  }
   return purpose + "\n\nUsage: " + program + R"( --class S|W|A|B|C|D [OPTION...]
 
   --mode mpi          one thread a rank (the default)

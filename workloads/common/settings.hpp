@@ -1,8 +1,9 @@
-// The command line that hlogn-ep and hlogn-cg share.
+// The command line that the kernels share.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ struct PerRank {
 
 struct Settings {
   std::size_t class_index = 0;  ///< Into class_names.
+  std::int64_t size = 0;        ///< With `steps`, in place of a class.
+  std::int64_t steps = 0;
   Mode mode = Mode::mpi;
   std::optional<int> threads;
   PerRank gpu_shares;
@@ -44,10 +47,11 @@ struct Settings {
   }
 };
 
-/// Returns nothing for --help. Throws InputError.
+/// `sized` is as in Program. Returns nothing for --help. Throws InputError.
 [[nodiscard]] std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
-                                                    int ranks);
+                                                    int ranks, bool sized = false);
 
-[[nodiscard]] std::string usage(const std::string& program, const std::string& purpose);
+[[nodiscard]] std::string usage(const std::string& program, const std::string& purpose,
+                                bool sized = false);
 
 }  // namespace hlogn::workloads
