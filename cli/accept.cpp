@@ -56,8 +56,8 @@ void run(const Arguments& arguments) {
   if (arguments.has("--only") && only != "nodes" && only != "links") {
     throw InputError("--only cannot be " + in_quotes(only), "give nodes or links");
   }
-  const AcceptOptions options{tolerance_of(arguments, AcceptOptions{}.tolerance), only != "links",
-                              only != "nodes", arguments.job_options(out)};
+  const AcceptOptions options{arguments.fraction("--tolerance", AcceptOptions{}.tolerance),
+                              only != "links", only != "nodes", arguments.job_options(out)};
   if (submit_or_check(arguments, cluster, [&] { return acceptance_job(cluster, options); })) return;
 
   const Acceptance acceptance = accept(cluster, options);

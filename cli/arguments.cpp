@@ -52,6 +52,41 @@ std::optional<int> Arguments::count(std::string_view name, int most) const {
   return numbers.empty() ? std::nullopt : std::optional<int>(numbers.front());
 }
 
+double Arguments::fraction(std::string_view name, double fallback) const {
+  if (!has(name)) return fallback;
+  std::string given = text(name);
+  const bool in_percent = given.ends_with('%');
+  if (in_percent) given.pop_back();
+  const double value = parse_number(given).value_or(-1) / (in_percent ? 100 : 1);
+  if (value < 0 || value >= 1) {
+    throw InputError(fmt::format("{} cannot be {}", name, in_quotes(text(name))),
+                     "give a part below 100%, such as 0.7 or 70%");
+  }
+  return value;
+}
+
+std::optional<double> Arguments::positive(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  const double value = parse_number(text(name)).value_or(0);
+  if (value <= 0) {
+    throw InputError(fmt::format("{} cannot be {}", name, in_quotes(text(name))),
+                     "give a plain number above zero, such as 2.5 or 1e6");
+  }
+  return value;
+}
+
+Settings Arguments::settings() const {
+  Settings settings;
+  for (const std::string& item : list("--set")) {
+    const auto equals = item.find('=');
+    if (equals == std::string::npos) {
+      throw InputError("--set cannot be " + in_quotes(item), "write NAME=VALUE, as in class=C");
+    }
+    settings[item.substr(0, equals)] = item.substr(equals + 1);
+  }
+  return settings;
+}
+
 bool Arguments::is_cyclic() const {
   const std::string placement = text("--placement", "block");
   if (placement != "block" && placement != "cyclic") {

@@ -33,6 +33,11 @@ struct Arguments {
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
   [[nodiscard]] std::vector<std::int64_t> counts(std::string_view name, std::int64_t most) const;
   [[nodiscard]] std::optional<int> count(std::string_view name, int most) const;
+  /// "15%" or "0.15", from 0 up to 1.
+  [[nodiscard]] double fraction(std::string_view name, double fallback) const;
+  [[nodiscard]] std::optional<double> positive(std::string_view name) const;
+  /// From --set.
+  [[nodiscard]] Settings settings() const;
   /// From --placement.
   [[nodiscard]] bool is_cyclic() const;
   /// Refuses any of `others` beside `name`.
@@ -56,9 +61,12 @@ struct Command {
 [[nodiscard]] Command compare_command();
 [[nodiscard]] Command extrapolate_command();
 [[nodiscard]] Command import_command();
+[[nodiscard]] Command plan_command();
 [[nodiscard]] Command predict_command();
+[[nodiscard]] Command scale_command();
 [[nodiscard]] Command simulate_command();
 [[nodiscard]] Command validate_command();
+[[nodiscard]] Command whatif_command();
 
 /// Runs `hlogn WORDS...`, and returns its exit status.
 [[nodiscard]] int dispatch(std::vector<std::string> words);

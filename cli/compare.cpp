@@ -41,7 +41,8 @@ void run(const Arguments& arguments) {
     throw InputError("compare takes two files", "try: hlogn compare before.json after.json");
   }
   constexpr double kUsualTolerance = 0.05;
-  const Changes found = find_changes(files[0], files[1], tolerance_of(arguments, kUsualTolerance));
+  const Changes found =
+      find_changes(files[0], files[1], arguments.fraction("--tolerance", kUsualTolerance));
   if (arguments.has("--json")) {
     Json out = Json::document("hlogn-changes").set("compared", found.compared);
     out.set("changes", Json::list(found.changes, write_change));

@@ -13,16 +13,6 @@
 namespace hlogn::cli {
 namespace {
 
-std::optional<double> positive(const Arguments& arguments, std::string_view name) {
-  if (!arguments.has(name)) return std::nullopt;
-  const auto number = parse_number(arguments.text(name));
-  if (!(number > 0)) {
-    throw InputError(fmt::format("{} cannot be {}", name, in_quotes(arguments.text(name))),
-                     "give a number above 0");
-  }
-  return number;
-}
-
 /// A single colon means minutes to Slurm and hours to most people.
 std::optional<double> duration(const Arguments& arguments, std::string_view name) {
   if (!arguments.has(name)) return std::nullopt;
@@ -36,16 +26,6 @@ std::optional<double> duration(const Arguments& arguments, std::string_view name
   return seconds;
 }
 
-double least_efficiency(const Arguments& arguments) {
-  std::string text = arguments.text("--min-efficiency", "0");
-  const double whole = text.ends_with('%') ? 100 : 1;
-  const double fraction = parse_number(text.substr(0, text.find('%'))).value_or(-1) / whole;
-  if (fraction < 0 || fraction > 1) {
-    throw InputError("--min-efficiency cannot be " + in_quotes(text), "give 0.7 or 70%");
-  }
-  return fraction;
-}
-
 ExtrapolateOptions options_of(const Arguments& arguments) {
   const std::string scaling = arguments.text("--scaling");
   if (scaling != "strong" && scaling != "weak") {
@@ -55,24 +35,19 @@ ExtrapolateOptions options_of(const Arguments& arguments) {
   }
   ExtrapolateOptions options{.scaling = scaling == "strong" ? Scaling::Strong : Scaling::Weak,
                              .nodes = arguments.counts("--nodes", kMaxNodes),
-                             .size = positive(arguments, "--size"),
-                             .steps = positive(arguments, "--steps"),
-                             .test_steps = positive(arguments, "--test-steps"),
+                             .size = arguments.positive("--size"),
+                             .steps = arguments.positive("--steps"),
+                             .test_steps = arguments.positive("--test-steps"),
                              .startup = duration(arguments, "--startup"),
                              .ranks_per_node = arguments.count("--ranks-per-node", kMaxCores)};
   for (const char* name :
        {"--steps", "--runs", "--wall-limit", "--min-efficiency", "--charge-rate"}) {
     if (!arguments.has(name)) continue;
-    options.allocation = {positive(arguments, "--runs").value_or(1),
-                          duration(arguments, "--wall-limit"), least_efficiency(arguments),
-                          positive(arguments, "--charge-rate")};
+    options.allocation = {
+        arguments.positive("--runs").value_or(1), duration(arguments, "--wall-limit"),
+        arguments.fraction("--min-efficiency", 0), arguments.positive("--charge-rate")};
   }
   return options;
-}
-
-std::string amount(double value) {
-  if (std::isinf(value)) return "no";
-  return value < 100 ? fmt::format("{:.3g}", value) : fmt::format("{:.0f}", value);
 }
 
 std::string with_bounds(const Bounded& it) {

@@ -87,7 +87,8 @@ void print_errors(const Machine& machine) {
     for (const auto& [name, stage] : group.stages) {
       if (!stage.time.held_out_error) continue;
       const std::string of = machine.groups.size() > 1 ? " of " + group.name : "";
-      table.add({"held-out sizes: " + name + of, "", percent(*stage.time.held_out_error)});
+      table.add(
+          {fmt::format("held-out sizes: {}{}", name, of), "", percent(*stage.time.held_out_error)});
     }
   }
   for (const Check& check : machine.checks) {

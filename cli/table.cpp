@@ -37,6 +37,11 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+std::string amount(double value) {
+  if (std::isinf(value)) return "no";
+  return value < 100 ? fmt::format("{:.3g}", value) : fmt::format("{:.0f}", value);
+}
+
 std::string seconds(double value) { return format_quantity(value, Dimension::Time); }
 std::string bytes(double value) { return format_quantity(value, Dimension::Size); }
 

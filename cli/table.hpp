@@ -24,6 +24,8 @@ class Table {
 [[nodiscard]] std::string printable(std::string_view text);
 [[nodiscard]] std::string seconds(double value);
 [[nodiscard]] std::string bytes(double value);
+/// Whole from 100 on; "no" for infinity.
+[[nodiscard]] std::string amount(double value);
 /// "4.2%" for 0.042.
 [[nodiscard]] std::string percent(double fraction);
 

@@ -87,6 +87,11 @@ class Extrapolator {
     result_.steps = series_.steps;
     result_.size = series_.size;
     result_.ranks_per_node = whole_ranks_per_node();
+    spell_interval();
+    if (parts_) {
+      result_.computing = terms_.summands(parts_->first);
+      result_.communicating = terms_.summands(parts_->second);
+    }
     return result_;
   }
 
@@ -205,6 +210,24 @@ class Extrapolator {
     const double error =
         (forward_error_ + kUnseenError) * std::pow(doublings + kNearness, kErrorGrowth);
     return std::hypot(error, series_.spread);
+  }
+
+  /// error_at() and the bounds of forecast(), for a Workload. Leaving out small runs, to keep the
+  /// expression short, only widens the interval near them.
+  void spell_interval() {
+    constexpr std::size_t kMostSpelt = 64;
+    std::string distances;
+    for (const Point& point :
+         std::span(series_.points).last(std::min(series_.points.size(), kMostSpelt))) {
+      distances += fmt::format("{}abs(log2(p / {})) + {:.6g}", distances.empty() ? "" : ", ",
+                               point.nodes, std::abs(std::log2(point.load)));
+    }
+    const std::string error = fmt::format("sqrt(({:.6g} * (min({}) + {})^{})^2 + {:.6g}^2)",
+                                          forward_error_ + kUnseenError, distances, kNearness,
+                                          kErrorGrowth, series_.spread);
+    result_.low_factor = fmt::format("min(exp(-{} * {}), {:.6g})", method_.reach_below, error,
+                                     1 / doubt_.value_or(1));
+    result_.high_factor = fmt::format("exp({} * {})", method_.reach_above, error);
   }
 
   [[nodiscard]] Forecast forecast(std::int64_t nodes) const {

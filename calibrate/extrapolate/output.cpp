@@ -114,7 +114,18 @@ std::string workload_json(const Extrapolation& result, const std::string& name) 
   Json out = Json::document("hlogn-workload").set("name", name);
   out.set("description",
           "Extrapolated from timed runs. Its seconds hold for nodes like theirs, and include their "
-          "communication. The interval is that of hlogn extrapolate, and is not carried here.");
+          "communication.");
+  out.set("low_factor", result.low_factor).set("high_factor", result.high_factor);
+  if (!result.communicating.empty() && step.size() == result.step.size()) {
+    const std::string part = sum_of(result.communicating, kDigits);
+    const std::string rest = sum_of(result.computing, kDigits);
+    std::string share = fmt::format("({0}) / ({0} + {1})", part, rest);
+    if (!result.startup.empty()) {
+      share += fmt::format(" / (1 + ({}) / (steps * ({})))", sum_of(result.startup, kDigits),
+                           sum_of(step, kDigits));
+    }
+    if (share.find(kAllreduce) == std::string::npos) out.set("communication_share", share);
+  }
   out.set("parameters", Json::object().set("steps", result.steps.value_or(1)));
   out.set_unless("ranks_per_node", result.ranks_per_node);
   return out.set("let", Json::object().set("p", "nodes")).set("steps", steps).dump();

@@ -175,6 +175,17 @@ def test_a_machine_foresees_its_slow_nodes_and_the_saved_workload_agrees(hlogn):
     assert predicted("saved.json", 128) == pytest.approx(seconds_of(result), rel=1e-3)
 
 
+def test_a_saved_workload_keeps_the_interval_and_the_communication(hlogn):
+    text = table(lambda p: (25 + 900 / p, 5 + p**0.3, 10), header="nodes,seconds,comm,startup")
+    (expected,) = run(hlogn, text, f"{STRONG} --nodes 256 --save-workload w.json")["predictions"]
+    hlogn.run("calibrate --cluster th1a.json --out m.json")
+    (saved,) = hlogn.json("predict --machine m.json --workload w.json --nodes 256")["predictions"]
+    for key in ("seconds", "low", "high"):
+        assert saved[key] == pytest.approx(expected[key], rel=1e-4)
+    share = expected["breakdown"]["communication"]
+    assert saved["breakdown"]["communication"] == pytest.approx(share, rel=1e-4)
+
+
 @pytest.mark.parametrize(
     ("text", "options"),
     [
@@ -324,7 +335,7 @@ def test_one_program_is_selected_and_what_is_dropped_is_said(hlogn):
         (PLAIN, "--steps 1000", "--test-steps"),
         (PLAIN, "--startup 30min", "runs:5: this run of 1080 s is no longer than its start-up"),
         (PLAIN, "--wall-limit 24", "such as 90s, 24h"),
-        (PLAIN, "--min-efficiency 70", "give 0.7 or 70%"),
+        (PLAIN, "--min-efficiency 70", "such as 0.7 or 70%"),
         (PLAIN, "--save-workload runs", "would overwrite"),
     ],
 )

@@ -1,8 +1,10 @@
-hlogn_gtest(model_tests LABEL model LIBRARIES hlogn::model
+find_package(fmt REQUIRED)
+hlogn_gtest(model_tests LABEL model LIBRARIES hlogn::model fmt::fmt
             SOURCES input_test.cpp messages_test.cpp network_test.cpp nouns_test.cpp rounds_test.cpp
-                    simulate_test.cpp workload_test.cpp)
+                    plan_test.cpp scale_test.cpp simulate_test.cpp what_if_test.cpp workload_test.cpp)
 # The symmetry that the analytic evaluator relies on is tested from inside.
 target_include_directories(model_tests PRIVATE ${PROJECT_SOURCE_DIR}/libmodel/src)
 hlogn_pytest(test_install.py LABEL model)
 hlogn_pytest(test_simulate.py LABEL model)
+hlogn_pytest(test_analyses.py LABEL model)
 hlogn_pytest(test_libraries.py LABEL model)

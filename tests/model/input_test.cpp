@@ -49,7 +49,7 @@ TEST(Units, NamesWhatIsWrong) {
 TEST(Units, FormatsWithAFittingPrefix) {
   EXPECT_EQ(format_quantity(1.57e-6, Dimension::Time), "1.57 us");
   EXPECT_EQ(format_quantity(0.9999e-3, Dimension::Time), "1 ms");
-  EXPECT_EQ(format_quantity(7434.9, Dimension::Time), "7435 s");
+  EXPECT_EQ(format_quantity(7434.9, Dimension::Time), "2.07 h");
   EXPECT_EQ(format_quantity(65536, Dimension::Size), "64 KiB");
 }
 

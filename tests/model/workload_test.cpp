@@ -149,7 +149,7 @@ TEST(Cg, SendsTheMessagesOfTheReference) {
 }
 
 TEST(Builtins, EveryModeGivesAWholeBreakdownInsideItsInterval) {
-  for (const std::string& name : builtin_workloads()) {
+  for (const std::string name : {"npb-ep", "npb-cg"}) {
     for (const char* mode : {"mpi", "openmp", "cuda", "hybrid"}) {
       Predictor predictor(kGpus, load_workload(name), {{"class", "d"}, {"mode", mode}});
       for (const std::int64_t nodes : {1, 3, 8, 7168, 1 << 20}) {

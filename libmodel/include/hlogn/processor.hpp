@@ -56,6 +56,9 @@ struct Processor {
   /// GPUs: seconds that each further launch adds before that wait.
   RateTable queued_launch;
   std::vector<KernelRate> kernels;
+  /// By how much a what-if has raised the tables above since the kernels were timed.
+  double flops_gain = 1;
+  double bandwidth_gain = 1;
 
   [[nodiscard]] const KernelRate* find_kernel(std::string_view implementation,
                                               std::string_view kernel) const;

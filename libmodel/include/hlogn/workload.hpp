@@ -59,6 +59,9 @@ struct Workload {
   Formulas formulas;
   std::vector<Step> steps;
   Place place;
+  /// The numeric parameter along which the problem grows, if any; and whether it is a whole number.
+  std::string size;
+  bool whole_size = false;
 
   [[nodiscard]] const WorkloadParameter* parameter(std::string_view name) const;
 };

@@ -68,14 +68,15 @@ DeviceTime from_rate(const Processor& processor, const RateTable& table, const W
 
   Work as_measured = work;
   as_measured.working_set *= table.clamp_size(units) / units;
-  const Roofline then = roofline(processor, as_measured, measured_threads, 1);
+  Roofline then = roofline(processor, as_measured, measured_threads, 1);
+  then = {then.arithmetic * processor.flops_gain, then.memory * processor.bandwidth_gain};
   // The part of the measured time that memory accounts for follows the bandwidth, and the rest
   // follows the flop rate.
   const double memory_part = std::min(then.memory.value / measured, 1.0);
   const auto at = [&](int ranks) {
     const Roofline now = roofline(processor, work, threads, ranks);
-    const double of_cores =
-        work.flops > 0 ? now.arithmetic.value / then.arithmetic.value : measured_threads / threads;
+    const double of_cores = work.flops > 0 ? now.arithmetic.value / then.arithmetic.value
+                                           : measured_threads / threads / processor.flops_gain;
     const double of_memory = work.bytes > 0 ? now.memory.value / then.memory.value : 1;
     return measured * std::lerp(of_cores, of_memory, memory_part);
   };
@@ -115,8 +116,16 @@ Estimate along_line(const RateTable& table, double units) {
   return {seconds, seconds * std::hypot(rate.relative(), far)};
 }
 
+/// A measured time on a GPU whose rates a what-if has changed; parted as in from_rate().
+Estimate after_gains(const Processor& gpu, const Work& work, Estimate seconds) {
+  if (gpu.flops_gain == 1 && gpu.bandwidth_gain == 1) return seconds;
+  const double of_memory = roofline(gpu, work, 1, 1).memory.value * gpu.bandwidth_gain;
+  return seconds * std::lerp(1 / gpu.flops_gain, 1 / gpu.bandwidth_gain,
+                             std::min(of_memory / seconds.value, 1.0));
+}
+
 DeviceTime device_time(const Processor& processor, const Work& work, int threads, int sharers) {
-  if (units_of(work) == 0) return {{work.seconds, 0}};
+  if (units_of(work) == 0) return {{work.seconds / processor.flops_gain, 0}};
   if (const KernelRate* kernel = processor.find_kernel(work.implementation, work.kernel)) {
     return from_rate(processor, kernel->rate, work, threads, sharers);
   }
@@ -153,7 +162,8 @@ Share on_gpu(const Slice& slice, const Work& work, Prediction& prediction) {
   const bool has_line = kernel != nullptr && units_of(work) > 0 && kernel->rate.points.size() > 1 &&
                         kernel->rate.points.back().threads == 1;
   const Estimate seconds =
-      (has_line ? along_line(kernel->rate, units_of(work)) : device_time(gpu, work, 1, 1).seconds) *
+      (has_line ? after_gains(gpu, work, along_line(kernel->rate, units_of(work)))
+                : device_time(gpu, work, 1, 1).seconds) *
       sharers;
   Cost cost = queued_copy_cost(slice, "h2d", work.copy_in, prediction);
   cost.add(queued_copy_cost(slice, "d2h", work.copy_out, prediction));

@@ -75,6 +75,19 @@ struct Predictor::State {
     }
   }
 
+  /// What a description that comes from timed runs knows beyond its steps.
+  void apply_stated(Prediction& prediction) {
+    const double share = std::min(scope.amount(formula("communication_share")), 1.0);
+    prediction.breakdown.communication += share * prediction.breakdown.compute;
+    prediction.breakdown.compute *= 1 - share;
+    const auto bound = [&](const char* key) {
+      constexpr double kWidest = 1e6;
+      return prediction.seconds * std::clamp(scope.amount(formula(key), 1), 1 / kWidest, kWidest);
+    };
+    prediction.low = std::min(prediction.low, bound("low_factor"));
+    prediction.high = std::max(prediction.high, bound("high_factor"));
+  }
+
   const Machine& machine;
   Workload workload;
   Scope scope;
@@ -125,6 +138,7 @@ Prediction Predictor::predict(const Layout& layout) {
     cost.widen(Source::Noise, kParallelComputeSigma * (cost.parts.compute + cost.parts.waiting));
   }
   conclude(cost, prediction);
+  state.apply_stated(prediction);
   return prediction;
 }
 

@@ -70,7 +70,12 @@ std::optional<Unit> find_unit(std::string_view unit) {
                             {"ns", 1e-9},
                             {"nsec", 1e-9},
                             {"min", 60},
-                            {"h", 3600}},
+                            {"h", 3600},
+                            {"hour", 3600},
+                            {"hours", 3600},
+                            {"d", 86400},
+                            {"day", 86400},
+                            {"days", 86400}},
                            lower(unit));
   if (time) return Unit{Dimension::Time, *time};
 
@@ -168,6 +173,7 @@ std::string format_quantity(double value, Dimension dimension) {
   switch (dimension) {
     case Dimension::Time:
       if (value == 0) return "0 s";
+      if (value >= 7200) return with_scale(value, {{"h", 3600}, {"d", 86400}});
       return with_scale(value, {{"ps", 1e-12}, {"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}});
     case Dimension::Size:
       return with_scale(

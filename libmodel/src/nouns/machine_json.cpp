@@ -153,8 +153,10 @@ Json write_table(const RateTable& table) {
 }
 
 Processor read_processor(const Field& field, bool is_gpu) {
-  field.allow(keys_with({"model", "kernels"}, kTables));
+  field.allow(keys_with({"model", "kernels", "flops_gain", "bandwidth_gain"}, kTables));
   Processor processor{.model = field.text_or("model")};
+  if (const auto gain = field.find("flops_gain")) processor.flops_gain = gain->positive();
+  if (const auto gain = field.find("bandwidth_gain")) processor.bandwidth_gain = gain->positive();
   for (const auto& [key, member] : kTables) {
     const bool of_gpus = member == &Processor::launch || member == &Processor::queued_launch;
     const auto table = is_gpu || !of_gpus ? field.at(key) : field.find(key);
@@ -172,6 +174,8 @@ Processor read_processor(const Field& field, bool is_gpu) {
 
 Json write_processor(const Processor& processor) {
   Json out = Json::object().set_unless("model", processor.model);
+  out.set_unless("flops_gain", processor.flops_gain, 1)
+      .set_unless("bandwidth_gain", processor.bandwidth_gain, 1);
   for (const auto& [key, member] : kTables) {
     if ((processor.*member).known()) out.set(key, write_table(processor.*member));
   }

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <hlogn/json_writer.hpp>
-#include <hlogn/prediction.hpp>
+#include "nouns/prediction_json.hpp"
 
 namespace hlogn {
 namespace {
@@ -18,6 +17,8 @@ Json write_plan(const GroupPlan& plan) {
       .set("gpu_share", plan.gpu_share)
       .set("weight", plan.weight);
 }
+
+}  // namespace
 
 Json write_prediction(const Prediction& prediction) {
   const Breakdown& parts = prediction.breakdown;
@@ -39,7 +40,10 @@ Json write_prediction(const Prediction& prediction) {
   return out.set("assumed", Json::list(prediction.assumed));
 }
 
-}  // namespace
+Json write_subject(std::string_view format, const PredictionSubject& subject) {
+  Json out = Json::document(format).set("machine", subject.machine);
+  return out.set("model", subject.model).set("workload", subject.workload);
+}
 
 std::vector<std::string> notes_of(std::span<const Prediction> predictions) {
   std::set<std::string> assumed;
@@ -59,8 +63,7 @@ std::vector<std::string> notes_of(std::span<const Prediction> predictions) {
 }
 
 std::string to_json(const PredictionSubject& subject, std::span<const Prediction> predictions) {
-  Json out = Json::document("hlogn-prediction");
-  out.set("machine", subject.machine).set("model", subject.model).set("workload", subject.workload);
+  Json out = write_subject("hlogn-prediction", subject);
   if (!predictions.empty()) {
     const Settings& settings = predictions.front().settings;
     if (const auto found = settings.find("implementation"); found != settings.end()) {

@@ -51,6 +51,22 @@ Json write_parameter(const WorkloadParameter& parameter) {
   return Json::object().set("default", parameter.fallback).set("choices", choices);
 }
 
+void read_size(const Field& field, Workload& workload) {
+  if (field.is_object()) {
+    field.allow({"parameter", "whole"});
+    if (const auto whole = field.find("whole")) workload.whole_size = whole->flag();
+  }
+  std::vector<std::string> numeric;
+  for (const WorkloadParameter& parameter : workload.parameters) {
+    if (parameter.choices.empty()) numeric.push_back(parameter.name);
+  }
+  if (numeric.empty()) {
+    field.fail("\"size\" must name a numeric parameter, and there is none",
+               R"(add one, as in "parameters": {"n": 1000})");
+  }
+  workload.size = numeric[(field.is_object() ? field.at("parameter") : field).choice(numeric)];
+}
+
 void check_steps(const std::vector<Step>& steps, Scope& scope) {
   for (const Step& step : steps) {
     for (const auto& formula : step.formulas) scope.check(formula.second);
@@ -69,7 +85,8 @@ Workload parse_workload(std::string_view json, const std::string& file) {
   const Field root = Field::parse(json, file);
   root.require_format(kFormat, true);
   root.allow({"format", "version", "name", "description", "parameters", "let", "ranks_per_node",
-              "threads", "active_ranks", "memory", "gpu_memory", "steps"});
+              "threads", "active_ranks", "memory", "gpu_memory", "size", "low_factor",
+              "high_factor", "communication_share", "steps"});
   Workload workload{.name = root.text_or("name", std::filesystem::path(file).stem().string()),
                     .description = root.text_or("description"),
                     .place = {file}};
@@ -89,6 +106,7 @@ Workload parse_workload(std::string_view json, const std::string& file) {
       workload.parameters.push_back(read_parameter(field, scope));
     }
   }
+  if (const auto size = root.find("size")) read_size(*size, workload);
   declare({"nodes", "cores", "gpus"});
   read("ranks_per_node");
   declare({"ranks_per_node"});
@@ -104,6 +122,7 @@ Workload parse_workload(std::string_view json, const std::string& file) {
   }
   read("memory", Dimension::Size);
   read("gpu_memory", Dimension::Size);
+  for (const char* key : {"low_factor", "high_factor", "communication_share"}) read(key);
   workload.steps = read_steps(root.at("steps"));
   check_steps(workload.steps, scope);
   return workload;
@@ -135,6 +154,11 @@ std::string to_json(const Workload& workload) {
   }
   Json out = Json::document(kFormat).set("name", workload.name);
   out.set_unless("description", workload.description).set("parameters", parameters);
+  if (!workload.size.empty()) {
+    out.set(
+        "size",
+        Json::object().set("parameter", workload.size).set_unless("whole", workload.whole_size));
+  }
   for (const auto& [key, formula] : workload.formulas) out.set(key, write_formula(formula));
   out.set("let", Json::object(workload.let, write_formula));
   return out.set("steps", write_steps(workload.steps)).dump();

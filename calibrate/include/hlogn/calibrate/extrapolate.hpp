@@ -141,6 +141,13 @@ struct Extrapolation {
   /// The fastest acceptable node count among the forecasts.
   std::optional<std::int64_t> recommended_nodes;
   std::vector<std::string> notes;
+
+  /// Expressions in p: the interval's ends over the time.
+  std::string low_factor;
+  std::string high_factor;
+  /// Where the runs tell them apart, `step` is divided in the proportion of these two.
+  std::vector<Summand> computing;
+  std::vector<Summand> communicating;
 };
 
 /// Throws InputError for too few scales, and for a target beyond kFarthestTarget. Thread-safe.

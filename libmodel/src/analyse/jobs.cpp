@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <hlogn/files.hpp>
+#include <hlogn/json_reader.hpp>
+#include <hlogn/plan.hpp>
+
+namespace hlogn {
+namespace {
+
+constexpr std::size_t kMostJobs = 256;
+
+Job read_job(const Field& field, const std::filesystem::path& folder) {
+  field.allow({"workload", "set", "runs"});
+  const std::string name = field.at("workload").text();
+  const std::vector<std::string> built_in = builtin_workloads();
+  const bool is_file = std::ranges::count(built_in, name) == 0;
+  if (std::error_code ignored; is_file && !std::filesystem::exists(folder / name, ignored)) {
+    field.at("workload")
+        .fail(in_quotes(name) + " is neither a built-in workload nor a file beside this one",
+              suggest(name, built_in));
+  }
+  Job job{load_workload(is_file ? (folder / name).string() : name)};
+  if (const auto runs = field.find("runs")) job.runs = runs->integer(1, kMostRuns);
+  if (const auto settings = field.find("set")) {
+    std::vector<std::string> names;
+    names.reserve(job.workload.parameters.size());
+    for (const WorkloadParameter& parameter : job.workload.parameters)
+      names.push_back(parameter.name);
+    settings->allow(names);
+    for (const Field& value : settings->members()) {
+      job.settings[value.key()] =
+          value.is_text() ? value.text() : fmt::format("{}", value.number());
+    }
+  }
+  return job;
+}
+
+}  // namespace
+
+std::vector<Job> load_jobs(const std::filesystem::path& file) {
+  const Field root = Field::parse(read_text(file), file.string());
+  root.require_format("hlogn-jobs", true);
+  root.allow({"format", "version", "jobs"});
+  const std::vector<Field> items = root.at("jobs").items();
+  if (items.empty() || items.size() > kMostJobs) {
+    root.at("jobs").fail(
+        fmt::format("\"jobs\" must list 1 to {} jobs", kMostJobs),
+        R"(write each like {"workload": "npb-cg", "set": {"class": "D"}, "runs": 50})");
+  }
+  std::vector<Job> jobs;
+  jobs.reserve(items.size());
+  for (const Field& item : items) jobs.push_back(read_job(item, file.parent_path()));
+  return jobs;
+}
+
+}  // namespace hlogn
