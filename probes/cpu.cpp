@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include <omp.h>
+#include <unistd.h>
 
 #include <hlogn/platform/host.hpp>
 
@@ -18,7 +19,7 @@ namespace {
 constexpr std::size_t kSteps = 4096;
 constexpr std::size_t kSmallestSet = 16 << 10;
 /// The largest working set of all threads together, as a multiple of the largest message: 512 MiB
-/// by default, which is beyond any cache.
+/// by default. Some last-level caches hold half of that, so it is at least twice their size.
 constexpr std::size_t kSetPerMessage = 128;
 constexpr SamplerOptions kSampling{
     .sample_seconds = 2e-3, .most_repeats = 100000, .least_samples = 5, .seconds_per_size = 0.03};
@@ -48,7 +49,9 @@ void measure_flops(const Context& context, Row row, int busy) {
 
 void measure_bandwidth(const Context& context, Row row, int busy, bool only_largest) {
   const double spare = -led_by_slowest(context.world)(-0.25 * platform::available_memory_bytes());
-  const std::size_t whole = context.max_bytes * kSetPerMessage;
+  const auto cache = static_cast<std::size_t>(
+      led_by_slowest(context.world)(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L)));
+  const std::size_t whole = std::max(context.max_bytes * kSetPerMessage, std::bit_ceil(2 * cache));
   const std::size_t most = std::bit_floor(
       std::max(std::min(std::max(whole / busy, whole / 32), static_cast<std::size_t>(spare) / busy),
                kSmallestSet));
