@@ -93,7 +93,7 @@ def test_too_large_a_class_is_refused_with_the_need_of_all_ranks(launch):
     needs = []
     for ranks in (1, 4):
         run = launch("rigged cg --class D", ranks=ranks)
-        assert run.said_once(2, "use more nodes or a smaller class"), run
+        assert run.said_once(2, "use more nodes or a smaller problem"), run
         needs.append(float(re.search(r"class D needs ([\d.]+) GiB of memory on", run.stderr)[1]))
     assert needs[0] < needs[1] < 1.5 * needs[0]
 

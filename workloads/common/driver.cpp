@@ -67,10 +67,8 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
 
 void print_summary(const Launch& launch, const Outcome& outcome, double seconds) {
   const Job& job = launch.job;
-  const std::string problem = launch.program.sized ? "size " + std::to_string(job.settings.size)
-                                                   : "class " + job.settings.class_name();
   std::printf("%s %s, mode %s: verified, %.4g s\n", workload_of(launch.program).c_str(),
-              problem.c_str(), job.settings.mode_name().c_str(), seconds);
+              job.settings.problem_name().c_str(), job.settings.mode_name().c_str(), seconds);
   std::printf("  %-12s %d of %d, on %d node%s\n", "ranks", job.ranks.size(), launch.ranks,
               launch.nodes, launch.nodes == 1 ? "" : "s");
   for (const Check& check : outcome.checks) {

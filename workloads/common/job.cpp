@@ -90,11 +90,11 @@ Job place_job(const Settings& settings, const platform::Communicator& ranks) {
 void require_memory(const Job& job, double host_bytes, double device_bytes) {
   const auto refuse = [&](const std::string& problem, const std::string& remedy) {
     job.ranks.refuse_if_any(
-        problem.empty() ? "" : "class " + job.settings.class_name() + problem + "; " + remedy);
+        problem.empty() ? "" : job.settings.problem_name() + problem + "; " + remedy);
   };
   refuse(shortage(job.ranks.node(), "memory on " + platform::host_name(), host_bytes,
                   platform::available_memory_bytes()),
-         "use more nodes or a smaller class");
+         "use more nodes or a smaller problem");
 
   std::string memory;
   double free_bytes = 0;

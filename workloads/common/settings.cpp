@@ -42,7 +42,7 @@ std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
 
   Settings settings{
       .class_index = options.choice("--class", class_names).value_or(0),
-      .size = options.integer("--size", 1, 40000).value_or(256),
+      .size = options.integer("--size", 1, 40000).value_or(sized ? 256 : 0),
       .steps = options.integer("--steps", 1, 1000000000).value_or(100),
       .mode = static_cast<Mode>(options.choice("--mode", mode_names).value_or(0)),
       .threads = options.integer("--threads", 1, 4096),

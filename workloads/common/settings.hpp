@@ -42,6 +42,9 @@ struct Settings {
 
   [[nodiscard]] bool wants_gpu() const { return mode == Mode::cuda || mode == Mode::hybrid; }
   [[nodiscard]] std::string class_name() const { return std::string(class_names[class_index]); }
+  [[nodiscard]] std::string problem_name() const {
+    return size > 0 ? "size " + std::to_string(size) : "class " + class_name();
+  }
   [[nodiscard]] std::string mode_name() const {
     return std::string(mode_names[static_cast<int>(mode)]);
   }

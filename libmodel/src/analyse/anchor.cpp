@@ -43,9 +43,7 @@ Anchor Anchor::of(const Machine& machine, const Workload& workload,
     (row.kernel.empty() ? repeats.totals : repeats.kernels[row.kernel][row.memory])
         .push_back(row.seconds);
   }
-  // Means of logarithms, in which a larger run counts for more.
-  Anchor sum{0, 0};
-  double weights = 0;
+  std::map<int, std::vector<Factors>> by_nodes;
   for (const auto& [run, repeats] : runs) {
     if (repeats.totals.empty()) continue;
     const auto& [nodes, ranks_per_node, threads, settings] = run;
@@ -56,19 +54,35 @@ Anchor Anchor::of(const Machine& machine, const Workload& workload,
     const double modelled = model.breakdown.compute;
     const bool parted =
         computing > 0 && computing < total && modelled > 0 && modelled < model.seconds;
-    sum.compute += nodes * std::log(parted ? computing / modelled : total / model.seconds);
-    sum.collaboration += nodes * std::log(parted ? (total - computing) / (model.seconds - modelled)
-                                                 : total / model.seconds);
-    weights += nodes;
+    const double whole = total / model.seconds;
+    by_nodes[nodes].push_back(
+        parted ? Factors{computing / modelled, (total - computing) / (model.seconds - modelled)}
+               : Factors{whole, whole});
   }
-  if (weights == 0) {
+  if (by_nodes.empty()) {
     throw InputError("none of the runs is of " + in_quotes(workload.name) + " on two nodes or more",
                      "give the output of such a run with --json");
   }
-  return {std::exp(sum.compute / weights), std::exp(sum.collaboration / weights)};
+  Anchor anchor;
+  for (const auto& [nodes, all] : by_nodes) {
+    Factors& mean = anchor.by_nodes_[nodes];
+    for (const Factors& one : all) {
+      mean.compute *= std::pow(one.compute, 1.0 / all.size());
+      mean.collaboration *= std::pow(one.collaboration, 1.0 / all.size());
+    }
+  }
+  return anchor;
+}
+
+Anchor::Factors Anchor::at(std::int64_t nodes) const {
+  if (by_nodes_.empty()) return {};
+  const auto above = by_nodes_.upper_bound(nodes);
+  return (above == by_nodes_.begin() ? above : std::prev(above))->second;
 }
 
 Prediction Anchor::apply(Prediction prediction) const {
+  if (by_nodes_.empty()) return prediction;
+  const auto [compute, collaboration] = at(prediction.nodes);
   Breakdown& parts = prediction.breakdown;
   parts.compute *= compute;
   for (double* part : {&parts.communication, &parts.copies, &parts.launches, &parts.waiting}) {

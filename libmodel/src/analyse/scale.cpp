@@ -225,8 +225,9 @@ Scalability scale(const Machine& machine, const Workload& workload, const Settin
   Scalability scaling{scaler.base()};
   if (!options.runs.empty()) {
     scaling.base.prediction.notes.push_back(fmt::format(
-        "As in the runs, computing takes {:.2f} and collaboration {:.2f} times the model's time.",
-        scaler.anchor().compute, scaler.anchor().collaboration));
+        "As in the largest runs, computing takes {:.2f} and collaboration {:.2f} times the model's "
+        "time.",
+        scaler.anchor().at(kMaxNodes).compute, scaler.anchor().at(kMaxNodes).collaboration));
   }
   std::vector<Prediction> shown{scaling.base.prediction};
   for (const std::int64_t nodes : options.nodes) {
