@@ -21,6 +21,9 @@ namespace {
 /// Assumed: how much a later run differs from a few made back to back, and from a single one.
 constexpr double kLeastSigma = 0.03;
 constexpr double kSingleRunSigma = 0.05;
+/// On a CPU, launches that lie minutes apart scatter by about 5%. The run that gave the rate and
+/// the run to be predicted are two such launches.
+constexpr double kCpuDriftSigma = 0.075;
 /// However much the model blames on collaboration, this part of a run is taken as computing.
 constexpr double kLeastComputing = 0.1;
 /// Other programs print their time to a hundredth of a second.
@@ -83,6 +86,7 @@ void fit_run(const Rows& repeats, double least_noise, const Workload& workload, 
   const double seconds = median(times);
   double noise =
       std::max({log_spread(times), least_noise, times.size() == 1 ? kSingleRunSigma : kLeastSigma});
+  if (run.memory != "gpu") noise = std::max(noise, kCpuDriftSigma);
   if (run.origin.provenance != Provenance::Measured)
     noise = std::hypot(noise, kRoundingSigma / seconds);
 
