@@ -1,12 +1,10 @@
 #pragma once
 
 #include <hlogn/calibrate/validate.hpp>
-#include <hlogn/json_writer.hpp>
 
 namespace hlogn::cli {
 
 /// Each model's errors, then HLog3GPM's predictions beside the measured times.
 void print_summary(const Comparison& comparison);
-[[nodiscard]] Json summarise(const Comparison& comparison);
 
 }  // namespace hlogn::cli

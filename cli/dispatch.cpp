@@ -24,6 +24,7 @@ void print_usage(const std::vector<Command>& commands, std::FILE* to) {
              "Usage: hlogn COMMAND [OPTIONS]\n\n");
   for (const Command& command : commands)
     fmt::print(to, "  {:<13}{}\n", command.name, command.summary);
+  fmt::print(to, "  {:<13}{}\n", "report", "Write a capacity report as one HTML file");
   fmt::print(to,
              "\nEach has --help and --json. Any program hlogn-NAME runs as hlogn NAME.\n\n"
              "Example:\n  hlogn calibrate --cluster th1a.json\n"
@@ -106,6 +107,9 @@ int run(std::vector<std::string> words) {
     run_command(*found, std::move(words));
   } else {
     run_external(name, words);
+    if (name == "report") {
+      throw RunError("the report needs hlogn's Python package; install it with pip install .");
+    }
     std::vector<std::string> names(commands.size());
     std::ranges::transform(commands, names.begin(), &Command::name);
     throw InputError("unknown command " + in_quotes(name), suggest(name, names));

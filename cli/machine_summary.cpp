@@ -170,34 +170,4 @@ void print_summary(const Machine& machine) {
   print_errors(machine);
 }
 
-Json summarise(const Machine& machine) {
-  const auto write_parameter = [](const Parameter& p) {
-    Json out = Json::object().set("group", p.group).set("part", p.part).set("name", p.name);
-    out.set("from", p.from).set_unless("to", p.to).set_unless("threads", p.threads);
-    out.set("unit", p.unit).set("identified", p.value.has_value());
-    if (!p.value) return out.set("value", {});
-    out.set("value", p.value->value).set("sigma", p.value->sigma);
-    return out.set("provenance", name_of(p.origin.provenance)).set("source", p.origin.source);
-  };
-  Json held_out = Json::list();
-  for (const NodeGroup& group : machine.groups) {
-    for (const auto& [name, stage] : group.stages) {
-      if (!stage.time.held_out_error) continue;
-      held_out.push(Json::object()
-                        .set("group", group.name)
-                        .set("stage", name)
-                        .set("median_error", stage.time.held_out_error));
-    }
-  }
-  return Json::document("hlogn-calibration")
-      .set("name", machine.name)
-      .set("model", name_of(machine.model))
-      .set("parameters", Json::list(parameters_of(machine), write_parameter))
-      .set("held_out", held_out)
-      .set("network", machine.network.describe())
-      .set("stage_trials", Json::list(machine.stage_trials, write_stage_trial))
-      .set("checks", Json::list(machine.checks, write_check))
-      .set("notes", Json::list(machine.notes));
-}
-
 }  // namespace hlogn::cli

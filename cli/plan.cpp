@@ -10,13 +10,14 @@ namespace hlogn::cli {
 namespace {
 
 std::vector<Job> jobs_of(const Arguments& arguments) {
-  arguments.exclude("--jobs", {"--workload", "--set", "--runs"});
+  arguments.exclude("--jobs", {"--workload", "--set", "--runs", "--ranks-per-node"});
   if (arguments.has("--jobs")) return load_jobs(arguments.text("--jobs"));
   if (!arguments.has("--workload")) {
     throw InputError("nothing to plan", "give --workload npb-cg, or a job mix with --jobs");
   }
   return {{load_workload(arguments.text("--workload")), arguments.settings(),
-           arguments.count("--runs", kMostRuns).value_or(1)}};
+           arguments.count("--runs", kMostRuns).value_or(1),
+           arguments.count("--ranks-per-node", kMaxCores)}};
 }
 
 PlanOptions options_of(const Arguments& arguments) {
@@ -26,6 +27,7 @@ PlanOptions options_of(const Arguments& arguments) {
     options.deadline = parse_quantity(arguments.text("--deadline"), Dimension::Time, "--deadline");
   }
   options.confidence = arguments.fraction("--confidence", options.confidence);
+  options.least_efficiency = arguments.fraction("--efficiency", options.least_efficiency);
   Tariff& tariff = options.tariff;
   tariff.rent = arguments.has("--rent");
   tariff.lifetime_years = arguments.positive("--lifetime").value_or(tariff.lifetime_years);
@@ -49,6 +51,11 @@ void print_offers(std::span<const Machine> machines, const Plan& plan) {
     };
     if (candidate.cheapest) add("cheapest", *candidate.cheapest);
     if (candidate.fastest) add("fastest", *candidate.fastest);
+    if (const auto& offer = candidate.recommended; offer &&
+                                                   offer->nodes != candidate.cheapest->nodes &&
+                                                   offer->nodes != candidate.fastest->nodes) {
+      add("efficient", *offer);
+    }
     if (!candidate.fastest) {
       table.add({machines[m].name, "none", "", "", "", "", "", "", "", candidate.obstacle});
     }
@@ -56,9 +63,9 @@ void print_offers(std::span<const Machine> machines, const Plan& plan) {
   table.print();
 }
 
-void print_winner(const char* which, const Offer& offer, std::span<const Machine> machines,
+void print_winner(const Offer& offer, std::span<const Machine> machines,
                   std::span<const Job> jobs) {
-  fmt::print("\n{}: {} node(s) of {}.\n", which, offer.nodes,
+  fmt::print("\nRecommended: {} node(s) of {}.\n", offer.nodes,
              printable(machines[offer.machine].name));
   for (std::size_t j = 0; j < jobs.size(); ++j) {
     const auto& [run, at_once, total] = offer.jobs[j];
@@ -76,10 +83,9 @@ void print(std::span<const Machine> machines, std::span<const Job> jobs, const P
     fmt::print("\nNo offer will do.\n");
     return;
   }
-  print_winner("Cheapest", *plan.cheapest, machines, jobs);
-  print_winner("Fastest", *plan.fastest, machines, jobs);
+  print_winner(*plan.recommended, machines, jobs);
   if (!plan.certainty) return;
-  fmt::print("\n{}The winner truly beats the next cluster with a chance of {:.0f}%.\n",
+  fmt::print("\n{}It truly beats the next cluster with a chance of {:.0f}%.\n",
              plan.too_close ? "Too close to call. " : "", 100 * *plan.certainty);
   for (const std::string& log : plan.ask_for) fmt::print("  Ask of {}\n", printable(log));
 }
@@ -109,9 +115,11 @@ Command plan_command() {
            {"--workload", "NAME", "one job, in place of a mix"},
            {"--set", "NAME=VALUE", "a parameter of that workload", true},
            {"--runs", "R", "how often it runs (default: 1)"},
+           {"--ranks-per-node", "K", "default: the best number, with the best mode"},
            {"--deadline", "TIME", "for all jobs together, such as 12h or 30d"},
            {"--confidence", "PART", "the least chance of meeting it (default: 90%)"},
            {"--budget", "AMOUNT", "in the currency of the nodes' prices"},
+           {"--efficiency", "PART", "with neither: the least to recommend (default: 50%)"},
            {"--max-nodes", "N", "default: as many as each cluster has"},
            {"--rent", "", "pay for the time used, and not for the nodes"},
            {"--lifetime", "YEARS", "over which rented nodes pay off (default: 5)"},

@@ -53,6 +53,7 @@ void run(const Arguments& arguments) {
   const auto [subject, questions] = questions_of(machine, arguments);
   std::vector<WhatIf> answers;
   std::vector<Prediction> after;
+  after.reserve(questions.size());
   for (const Question& question : questions) {
     after.push_back(answers.emplace_back(what_if(machine, changes, question)).after);
   }

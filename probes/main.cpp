@@ -96,7 +96,8 @@ std::vector<const Series*> choose_series(const platform::Options& options, const
       throw InputError("unknown series \"" + name + '"', "choose from" + series_names());
     }
     if (const auto needed = obstacle(*series, context, all_have_gpus); !needed.empty()) {
-      throw InputError("the series " + name + " needs " + needed, "launch it so, or leave it out");
+      throw InputError(("the series " + name).append(" needs ").append(needed),
+                       "launch it so, or leave it out");
     }
     chosen.push_back(&*series);
   }

@@ -62,7 +62,12 @@ class Test {
       }
     }
     result.rounds = survey_.rounds();
+    if (options_.of_links && count > 1 && result.rounds == 0) {
+      throw RunError(
+          "the probe of all pairs reported none; check what the launcher does to its output");
+    }
     const std::vector<Finding> of_pairs = confirm_pairs(result.notes);
+    result.pairs = survey_.pair_map();
     result.readings = survey_.readings();
     result.findings = judge(result.readings, cluster_, options_.tolerance);
     result.findings.insert(result.findings.end(), of_pairs.begin(), of_pairs.end());

@@ -27,6 +27,24 @@ Json write_finding(const Finding& finding) {
   return out.set("against", finding.against).set("expected", finding.expected);
 }
 
+PairMap read_pairs(const Field& field) {
+  PairMap map{field.at("nodes").texts()};
+  for (const Field& row : field.at("bandwidth").items()) {
+    std::vector<double>& rates = map.bandwidth.emplace_back();
+    for (const Field& rate : row.items()) rates.push_back(rate.non_negative());
+    if (rates.size() != map.nodes.size())
+      row.fail("a row needs a rate for each node", "test again");
+  }
+  if (map.bandwidth.size() != map.nodes.size()) field.fail("each node needs a row", "test again");
+  return map;
+}
+
+Json write_pairs(const PairMap& map) {
+  return Json::object()
+      .set("nodes", Json::list(map.nodes))
+      .set("bandwidth", Json::list(map.bandwidth, [](auto& row) { return Json::list(row); }));
+}
+
 }  // namespace
 
 std::string Reading::part() const {
@@ -52,6 +70,7 @@ Acceptance parse_acceptance(std::string_view json, const std::string& file) {
     acceptance.findings.push_back({read_reading(item), item.text_or("peer"),
                                    item.at("against").text(), item.at("expected").positive()});
   }
+  if (const auto pairs = root.find("pairs")) acceptance.pairs = read_pairs(*pairs);
   return acceptance;
 }
 
@@ -63,6 +82,7 @@ std::string to_json(const Acceptance& acceptance) {
       .set("rounds", acceptance.rounds)
       .set("findings", Json::list(acceptance.findings, write_finding))
       .set("readings", Json::list(acceptance.readings, write_reading))
+      .set("pairs", write_pairs(acceptance.pairs))
       .set("notes", Json::list(acceptance.notes))
       .dump();
 }

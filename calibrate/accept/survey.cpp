@@ -1,6 +1,7 @@
 #include "accept/survey.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <hlogn/calibrate/statistics.hpp>
 
@@ -123,6 +124,22 @@ std::vector<Survey::Pair> Survey::slow_pairs(double tolerance) const {
   }
   std::ranges::sort(pairs, {}, [](const Pair& p) { return p.bandwidth / p.expected; });
   return pairs;
+}
+
+PairMap Survey::pair_map() const {
+  const std::size_t count = bandwidths_.size();
+  const std::size_t each = (count + PairMap::kMostRows - 1) / PairMap::kMostRows;
+  PairMap map;
+  for (std::size_t node = 0; node < count; node += each) map.nodes.push_back(hosts_[node].name);
+  map.bandwidth.assign(map.nodes.size(), std::vector<double>(map.nodes.size()));
+  for (std::size_t a = 0; a < count; ++a) {
+    for (std::size_t b = 0; b < count; ++b) {
+      double& worst = map.bandwidth[a / each][b / each];
+      const double rate = std::round(bandwidths_[a][b]);
+      if (rate > 0 && (worst == 0 || rate < worst)) worst = rate;
+    }
+  }
+  return map;
 }
 
 }  // namespace hlogn

@@ -37,6 +37,7 @@ class Survey {
   [[nodiscard]] std::vector<Reading> readings() const;
   /// The pairs that are slower than their two nodes explain, the worst first.
   [[nodiscard]] std::vector<Pair> slow_pairs(double tolerance) const;
+  [[nodiscard]] PairMap pair_map() const;
 
  private:
   void read_node(const Field& line);

@@ -76,9 +76,14 @@ class Extrapolator {
     const double farthest = std::ranges::max(options_.nodes);
     check_targets(farthest);
     check_direction();
+    const std::vector<Point> all = series_.points;
     doubt_ = screen(terms_, method_, series_, result_);
     fit_steps();
     fit_startup();
+    for (const auto& [nodes, load, step] : all) {
+      const double seconds = startup_terms_.at(startup_, nodes) + series_.steps.value_or(1) * step;
+      if (load == 1) result_.measured.push_back({std::llround(nodes), seconds});
+    }
     for (const std::int64_t nodes : options_.nodes) result_.forecasts.push_back(forecast(nodes));
     choose_next_run(farthest);
     if (options_.allocation) recommend();

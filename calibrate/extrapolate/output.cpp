@@ -80,6 +80,9 @@ std::string to_json(const Extrapolation& result) {
   out.set("scaling", result.scaling == Scaling::Strong ? "strong" : "weak");
   out.set_unless("size", result.size).set_unless("steps", result.steps);
   out.set("predictions", Json::list(result.forecasts, write_forecast));
+  out.set("measured", Json::list(result.measured, [](const TimedRun& run) {
+            return Json::object().set("nodes", run.nodes).set("seconds", run.seconds);
+          }));
   out.set("formula", formula_of(result)).set("forms", Json::list(result.forms, write_form));
   out.set("outliers", Json::list(result.outliers)).set("regime_from", result.regime_from);
   out.set("next_run", result.next_run ? write_next_run(*result.next_run) : Json());

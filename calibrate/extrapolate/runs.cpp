@@ -88,14 +88,17 @@ std::string some_of(const std::set<std::string>& names) {
 }
 
 RunTable read_runs(const std::filesystem::path& file, const RunSelection& selection) {
-  const std::string text = read_text(file);
+  return parse_runs(read_text(file), file.string(), selection);
+}
+
+RunTable parse_runs(std::string_view text, const std::string& file, const RunSelection& selection) {
   if (text.starts_with("PK\x03\x04") || text.starts_with("\xD0\xCF\x11\xE0")) {
-    throw InputError({file.string()}, "this is a workbook or an archive", "save the table as CSV");
+    throw InputError({file}, "this is a workbook or an archive", "save the table as CSV");
   }
-  Log log(text, file.string());
+  Log log(text, file);
   std::vector<TimedRun> runs =
       is_extra_p(log) ? read_extra_p(log, selection) : read_run_sheet(log, selection);
-  return {file.string(), std::move(runs), log.notes()};
+  return {file, std::move(runs), log.notes()};
 }
 
 }  // namespace hlogn

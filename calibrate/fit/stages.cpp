@@ -51,6 +51,16 @@ Curve time_from_stream(const Curve& gap, const Curve& prior) {
   return time;
 }
 
+std::map<double, double> medians_by_size(const Rows& rows) {
+  std::map<double, std::vector<double>> times;
+  for (const Measurement* row : rows) {
+    if (row->bytes >= 1) times[row->bytes].push_back(row->seconds);
+  }
+  std::map<double, double> medians;
+  for (const auto& [bytes, repeats] : times) medians[bytes] = median(repeats);
+  return medians;
+}
+
 /// Where nothing else crossed the network alone, NCCL's sendrecv between single GPUs did.
 std::optional<Curve> gap_from_nccl(Rows rows, const Curve& time) {
   std::erase_if(rows, [](const Measurement* row) {
@@ -75,6 +85,7 @@ Stage fit_stage(const Cluster& cluster, const NodeSpec& node, const Rows& rows,
           "run the benchmark over its whole range of sizes");
     }
     stage.time = *time;
+    stage.time.measured = medians_by_size(lone);
     // A published gap or overhead need not suit the link that was measured.
     stage.gap = stage.send_overhead = stage.receive_overhead = {};
     if (few) {

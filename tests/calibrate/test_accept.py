@@ -45,7 +45,9 @@ for n in range(count if "nodes" in series else 0):
 if "all_pairs" in series:
     ends = list(map(int, words[words.index("--pairs") + 1].split(","))) if alone else []
     pairs = zip(ends[::2], ends[1::2]) if alone else itertools.combinations(range(count), 2)
-    say(round=0, bytes=1e6, pairs=[pair(*both) for both in pairs])
+    rows = [pair(*both) for both in pairs]
+    for start in range(0, len(rows), 1000):
+        say(round=0, bytes=1e6, pairs=rows[start : start + 1000])
 if len(series) > 1 and not world["dies"]:
     say(done=series[1])
 """
@@ -140,6 +142,20 @@ def test_a_probe_that_ends_early_is_no_pass(made_up, hlogn):
     assert made_up.done.returncode == 1
     assert "ended before it was done" in made_up.done.stderr
     assert not (hlogn.folder / "c.acceptance.json").exists()
+
+
+def test_the_map_of_pairs_shows_a_slow_node_also_among_hundreds(made_up, hlogn):
+    for count, rows in ((12, 12), (300, 150)):
+        made_up({"n2 link": 0.5}, count=count)
+        pairs = json.loads((hlogn.folder / "c.acceptance.json").read_text())["pairs"]
+        last = pairs["bandwidth"][-1]
+        assert len(pairs["nodes"]) == len(last) == rows
+        slow = [
+            name
+            for name, rate in zip(pairs["nodes"], last, strict=True)
+            if 0 < rate < 0.6 * max(last)
+        ]
+        assert slow == ["n2"]
 
 
 def test_two_tests_are_compared(made_up, hlogn):

@@ -38,7 +38,10 @@ TEST(Sampler, TakesMoreSamplesOfANoisierOperation) {
 
 TEST(Sampler, ADisturbanceSpoilsNoSize) {
   int calls = 0;
-  const auto disturbed = [&](std::size_t, int) { return ++calls > 60 && calls < 90 ? 1e-4 : 1e-6; };
+  const auto disturbed = [&](std::size_t, int) {
+    ++calls;
+    return calls > 60 && calls < 90 ? 1e-4 : 1e-6;
+  };
   for (const Point& point : sample(alone, sizes_up_to(1 << 15), disturbed)) {
     EXPECT_EQ(point.seconds, 1e-6) << point.bytes;
   }

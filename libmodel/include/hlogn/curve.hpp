@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct Curve {
   std::optional<Origin> slope_origin;
   /// Median of |predicted / measured - 1| over sizes that were left out of the fit in turn.
   std::optional<double> held_out_error;
+  /// For plots: the median seconds at each size that a stage's time was fitted to.
+  std::map<double, double> measured;
 
   [[nodiscard]] bool known() const { return !ranges.empty(); }
   [[nodiscard]] const Range& range_at(double bytes) const;

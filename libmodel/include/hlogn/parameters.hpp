@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <hlogn/json_writer.hpp>
 #include <hlogn/machine.hpp>
 
 namespace hlogn {
@@ -28,6 +29,9 @@ struct Parameter {
 };
 
 [[nodiscard]] std::vector<Parameter> parameters_of(const Machine& machine);
+
+/// What `hlogn calibrate --json` prints: the parameters, and the errors on held-out data.
+[[nodiscard]] Json summarise(const Machine& machine);
 
 /// How many different numbers describe the first group's stages: a model's complexity.
 [[nodiscard]] int count_stage_parameters(const Machine& machine);

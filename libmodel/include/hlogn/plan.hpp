@@ -19,6 +19,8 @@ struct Job {
   Workload workload;
   Settings settings;
   std::int64_t runs = 1;
+  /// By default the best number, with the best mode.
+  std::optional<int> ranks_per_node;
 };
 
 /// Workload files are taken relative to `file`. Throws InputError.
@@ -51,6 +53,9 @@ struct PlanOptions {
   /// By default, as many as each Machine has.
   std::optional<std::int64_t> most_nodes;
   Tariff tariff;
+  /// With no deadline and no budget, the recommended offer takes at most the fewest node-hours
+  /// over this.
+  double least_efficiency = 0.5;
 };
 
 /// Some of one Machine's nodes, held until all jobs are done.
@@ -83,13 +88,19 @@ struct Plan {
     std::optional<Offer> fastest;
     /// Why it has no acceptable offer.
     std::string obstacle;
+    /// For a deadline the cheapest; else for a budget the fastest; else the fastest that is
+    /// efficient enough.
+    std::optional<Offer> recommended;
+    /// By rising nodes, each offer that is faster than all before it; without its `jobs`.
+    std::vector<Offer> frontier;
   };
   /// One for each Machine.
   std::vector<Candidate> candidates;
   std::optional<Offer> cheapest;
   std::optional<Offer> fastest;
-  /// That the winner truly beats the best of the other Machines: by cost if there is a deadline,
-  /// else by time.
+  /// Of the candidates' own: the cheapest if there is a deadline, else the fastest.
+  std::optional<Offer> recommended;
+  /// That it truly beats the next Machine's in that.
   std::optional<double> certainty;
   bool too_close = false;
   /// For a close call, the measurements that would narrow it most.

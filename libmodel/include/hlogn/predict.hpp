@@ -38,6 +38,8 @@ class Predictor {
   ~Predictor();
 
   [[nodiscard]] Prediction predict(const Layout& layout);
+  /// Changes a numeric parameter, without compiling again.
+  void set(const std::string& parameter, double value);
 
  private:
   struct State;

@@ -72,6 +72,7 @@ Json write_offer(std::span<const Machine> machines, std::span<const Job> jobs,
   out.set("node_hours", offer->bill.node_hours);
   out.set("kwh", offer->bill.kwh > 0 ? Json(offer->bill.kwh) : Json());
   out.set("chance", offer->chance).set("acceptable", offer->acceptable);
+  if (offer->jobs.empty()) return out;
   Json schedules = Json::list();
   for (std::size_t j = 0; j < jobs.size(); ++j) {
     const Offer::Schedule& schedule = offer->jobs[j];
@@ -115,17 +116,23 @@ std::string to_json(std::span<const Machine> machines, std::span<const Job> jobs
                         .set("machine", machines[m].name)
                         .set("cheapest", write_offer(machines, jobs, candidate.cheapest))
                         .set("fastest", write_offer(machines, jobs, candidate.fastest))
+                        .set("recommended", write_offer(machines, jobs, candidate.recommended))
+                        .set("frontier", Json::list(candidate.frontier,
+                                                    [&](const Offer& offer) {
+                                                      return write_offer(machines, jobs, offer);
+                                                    }))
                         .set("obstacle", text_or_null(candidate.obstacle)));
   }
   Json out = Json::document("hlogn-capacity-plan");
   out.set("deadline", options.deadline).set("budget", options.budget);
-  out.set("confidence", options.confidence);
+  out.set("confidence", options.confidence).set("efficiency", options.least_efficiency);
   out.set("tariff", Json::object()
                         .set("rent", options.tariff.rent)
                         .set("lifetime_years", options.tariff.lifetime_years)
                         .set("price_per_kwh", options.tariff.price_per_kwh));
   out.set("cheapest", write_offer(machines, jobs, plan.cheapest));
   out.set("fastest", write_offer(machines, jobs, plan.fastest));
+  out.set("recommended", write_offer(machines, jobs, plan.recommended));
   out.set("certainty", plan.certainty).set("too_close", plan.too_close);
   out.set("ask_for", Json::list(plan.ask_for)).set("candidates", candidates);
   return out.set("notes", Json::list(plan.notes)).dump();

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostJobs = 256;
 
 Job read_job(const Field& field, const std::filesystem::path& folder) {
-  field.allow({"workload", "set", "runs"});
+  field.allow({"workload", "set", "runs", "ranks_per_node"});
   const std::string name = field.at("workload").text();
   const std::vector<std::string> built_in = builtin_workloads();
   const bool is_file = std::ranges::count(built_in, name) == 0;
@@ -23,6 +23,8 @@ Job read_job(const Field& field, const std::filesystem::path& folder) {
   }
   Job job{load_workload(is_file ? (folder / name).string() : name)};
   if (const auto runs = field.find("runs")) job.runs = runs->integer(1, kMostRuns);
+  if (const auto ranks = field.find("ranks_per_node"))
+    job.ranks_per_node = ranks->integer(1, kMaxCores);
   if (const auto settings = field.find("set")) {
     std::vector<std::string> names;
     names.reserve(job.workload.parameters.size());

@@ -41,13 +41,13 @@ std::vector<Prediction> ways_to_run(const Machine& machine, const Job& job,
                                     std::string& obstacle) {
   // A wrong setting is the user's slip, and no fault of this Machine.
   Predictor predictor(machine, job.workload, job.settings);
-  const bool one_way =
-      job.workload.formulas.contains("ranks_per_node") && job.workload.parameter("mode") == nullptr;
+  const bool one_way = job.ranks_per_node || (job.workload.formulas.contains("ranks_per_node") &&
+                                              job.workload.parameter("mode") == nullptr);
   std::vector<Prediction> ways;
   std::string why = fmt::format("it does not fit in the memory of {} node(s)", counts.back());
   for (const std::int64_t nodes : counts) {
     try {
-      Prediction best = one_way ? predictor.predict({nodes})
+      Prediction best = one_way ? predictor.predict({nodes, job.ranks_per_node})
                                 : predict_best(machine, job.workload, job.settings, nodes);
       if (best.fits_in_memory) ways.push_back(std::move(best));
     } catch (const InputError& error) {
@@ -118,6 +118,16 @@ void keep_better(const Offer& offer, bool priced, std::optional<Offer>& cheapest
   if (!fastest || offer.seconds < kClearGain * fastest->seconds) fastest = offer;
 }
 
+const Offer& recommend(const Plan::Candidate& candidate, const PlanOptions& options) {
+  if (options.deadline) return *candidate.cheapest;
+  if (options.budget) return *candidate.fastest;
+  const auto hours = [](const Offer& offer) { return offer.bill.node_hours; };
+  const double fewest = hours(*std::ranges::min_element(candidate.frontier, {}, hours));
+  return *std::find_if(candidate.frontier.rbegin(), candidate.frontier.rend(), [&](const Offer& o) {
+    return hours(o) * options.least_efficiency <= fewest;
+  });
+}
+
 Plan::Candidate consider(const Machine& machine, std::size_t index, std::span<const Job> jobs,
                          const PlanOptions& options, bool priced) {
   const std::vector<std::int64_t> counts =
@@ -126,6 +136,7 @@ Plan::Candidate consider(const Machine& machine, std::size_t index, std::span<co
   std::vector<std::vector<Prediction>> ways;
   for (const Job& job : jobs) ways.push_back(ways_to_run(machine, job, counts, candidate.obstacle));
   std::optional<Offer> nearest_miss;
+  std::vector<Offer>& frontier = candidate.frontier;
   for (const std::int64_t nodes : counts) {
     Offer offer{index, nodes};
     for (std::size_t j = 0; j < jobs.size(); ++j) {
@@ -134,6 +145,9 @@ Plan::Candidate consider(const Machine& machine, std::size_t index, std::span<co
     }
     if (offer.jobs.size() < jobs.size()) continue;
     total_up(machine, options, offer);
+    if (frontier.empty() || offer.seconds < kClearGain * frontier.back().seconds) {
+      frontier.push_back(offer);
+    }
     if (offer.acceptable) {
       keep_better(offer, priced, candidate.cheapest, candidate.fastest);
     } else if (!nearest_miss || offer.seconds < kClearGain * nearest_miss->seconds) {
@@ -144,19 +158,22 @@ Plan::Candidate consider(const Machine& machine, std::size_t index, std::span<co
     candidate.obstacle = why_unacceptable(*nearest_miss, options);
     candidate.fastest = nearest_miss;
   }
+  if (candidate.cheapest) candidate.recommended = recommend(candidate, options);
+  for (Offer& offer : frontier) offer.jobs.clear();
   return candidate;
 }
 
 /// A cost is as uncertain as the time: slower nodes need more of them, or are held for longer.
-void judge_closeness(std::span<const Machine> machines, std::span<const Job> jobs, bool by_cost,
-                     bool priced, Plan& plan) {
+void choose_winner(std::span<const Machine> machines, std::span<const Job> jobs, bool by_cost,
+                   bool priced, Plan& plan) {
   std::vector<const Offer*> offers;
   for (const Plan::Candidate& candidate : plan.candidates) {
-    if (candidate.cheapest) offers.push_back(by_cost ? &*candidate.cheapest : &*candidate.fastest);
+    if (candidate.recommended) offers.push_back(&*candidate.recommended);
   }
-  if (offers.size() < 2) return;
   const auto merit = [&](const Offer* o) { return by_cost ? price_of(*o, priced) : o->seconds; };
-  std::ranges::sort(offers, {}, merit);
+  std::ranges::sort(offers, {}, [&](const Offer* o) { return std::pair(merit(o), o->machine); });
+  if (!offers.empty()) plan.recommended = *offers.front();
+  if (offers.size() < 2) return;
   const double lead = std::log(merit(offers[1]) / merit(offers[0]));
   const double sigma = std::hypot(log_sigma(*offers[0]), log_sigma(*offers[1]), 1e-12);
   plan.certainty = normal_below(lead / sigma);
@@ -169,7 +186,8 @@ void judge_closeness(std::span<const Machine> machines, std::span<const Job> job
 
 void add_notes(const Machine& machine, const Plan::Candidate& candidate, Plan& plan) {
   std::vector<Prediction> runs;
-  for (const std::optional<Offer>* offer : {&candidate.cheapest, &candidate.fastest}) {
+  for (const std::optional<Offer>* offer :
+       {&candidate.cheapest, &candidate.fastest, &candidate.recommended}) {
     if (!*offer) continue;
     for (const Offer::Schedule& job : (*offer)->jobs) runs.push_back(job.run);
   }
@@ -206,6 +224,18 @@ Plan make_plan(std::span<const Machine> machines, std::span<const Job> jobs,
   if (options.deadline && !(*options.deadline > 0)) {
     throw InputError("the deadline must be above zero", "give a time such as 12h");
   }
+  const auto within = [](double x, double low, double high) { return x >= low && x <= high; };
+  constexpr double kHuge = 1e300;
+  if (!within(options.confidence, 0, 1) || !within(options.least_efficiency, 0, 1) ||
+      !within(options.budget.value_or(1), 1 / kHuge, kHuge) ||
+      !within(options.tariff.lifetime_years, 1 / kHuge, kHuge) ||
+      !within(options.tariff.price_per_kwh, 0, kHuge) ||
+      !within(options.most_nodes.value_or(1), 1, kMaxNodes) ||
+      std::ranges::any_of(jobs, [&](const Job& job) { return !within(job.runs, 1, kMostRuns); })) {
+    throw InputError("a figure of the plan is out of range",
+                     "give the confidence and the efficiency from 0 to 1, and runs, nodes, budget "
+                     "and lifetime above zero");
+  }
   Plan plan;
   bool priced = true;
   for (const Machine& machine : machines) {
@@ -227,7 +257,7 @@ Plan make_plan(std::span<const Machine> machines, std::span<const Job> jobs,
     keep_better(*candidate.cheapest, priced, plan.cheapest, plan.fastest);
     keep_better(*candidate.fastest, priced, plan.cheapest, plan.fastest);
   }
-  judge_closeness(machines, jobs, options.deadline.has_value(), priced, plan);
+  choose_winner(machines, jobs, options.deadline.has_value(), priced, plan);
   return plan;
 }
 

@@ -221,6 +221,9 @@ Scalability scale(const Machine& machine, const Workload& workload, const Settin
     throw InputError("a base of one node has no collaboration between nodes to keep in proportion",
                      "start from two nodes or more");
   }
+  if (!(options.least_efficiency >= 0 && options.least_efficiency <= 1)) {
+    throw InputError("the least efficiency is out of range", "give a part from 0 to 1");
+  }
   const Scaler scaler(machine, workload, settings, options);
   Scalability scaling{scaler.base()};
   if (!options.runs.empty()) {

@@ -13,6 +13,7 @@ double fixed_part(const Curve& curve, const Range& range) {
 
 /// Gives each range the fixed part that `change` makes of its own, and scales the rest.
 void reshape(Curve& curve, auto change, double per_byte_factor) {
+  curve.measured.clear();
   const Curve before = curve;
   for (Range& range : curve.ranges) {
     const double fixed = fixed_part(before, range);
@@ -37,6 +38,7 @@ void pin_stand_ins(Stage& stage) {
   }
   if (stage.gap.known()) return;
   stage.gap = stage.time;
+  stage.gap.measured.clear();
   for (Range& range : stage.gap.ranges) {
     const double hidden = std::min(small.value, range.base.value) / 2;
     range.base = {range.base.value - hidden, range.base.sigma + hidden / 2};

@@ -100,6 +100,16 @@ Predictor::Predictor(Predictor&&) noexcept = default;
 Predictor& Predictor::operator=(Predictor&&) noexcept = default;
 Predictor::~Predictor() = default;
 
+void Predictor::set(const std::string& parameter, double value) {
+  const WorkloadParameter* known = state_->workload.parameter(parameter);
+  if (known == nullptr || !known->choices.empty() || !std::isfinite(value)) {
+    throw InputError(fmt::format("{} cannot be {}", in_quotes(parameter), value),
+                     "give a finite number for a numeric parameter");
+  }
+  state_->scope.set(parameter, value);
+  state_->settings[parameter] = fmt::format("{}", value);
+}
+
 Prediction Predictor::predict(const Layout& layout) {
   State& state = *state_;
   Scope& scope = state.scope;

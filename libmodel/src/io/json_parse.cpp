@@ -142,8 +142,9 @@ Field Field::parse(std::string_view text, std::string file, int first_line) {
   document->file = std::move(file);
   Position position{first_line, first_line};
   Builder builder(*document, position);
-  nlohmann::json::sax_parse(CountingIterator(text.data(), &position),
-                            CountingIterator(text.data() + text.size(), &position), &builder,
+  const char* const begin = std::to_address(text.begin());
+  nlohmann::json::sax_parse(CountingIterator(begin, &position),
+                            CountingIterator(begin + text.size(), &position), &builder,
                             nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);
   const Value* root = &document->root;

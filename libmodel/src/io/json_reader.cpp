@@ -82,7 +82,8 @@ std::vector<Field> Field::members() const {
   if (!is_object()) fail_type("an object", R"({"key": value})");
   std::vector<Field> fields;
   for (const Value& child : value_->children) {
-    if (child.key != "comment") fields.push_back(Field(document_, &child, &child.key));
+    if (child.key != "comment" && child.key != "$schema")
+      fields.push_back(Field(document_, &child, &child.key));
   }
   return fields;
 }

@@ -46,11 +46,11 @@ NodeSpec read_node(const Field& field, const std::vector<std::string>& stages) {
                 .cores = optional_integer(field, "cores", 1, kMaxCores),
                 .gpus = optional_integer(field, "gpus", 0, kMaxGpus),
                 .memory = read_figure(field, "memory", Dimension::Size),
-                .sockets = field.integer_or("sockets", 1, 1, node.cores.value_or(kMaxCores)),
                 .nic_bandwidth = read_figure(field, "nic_bandwidth", Dimension::Bandwidth),
                 .nics = field.integer_or("nics", 1, 1, 64),
                 .price = field.non_negative_or("price", 0),
                 .place = field.place()};
+  node.sockets = field.integer_or("sockets", 1, 1, node.cores.value_or(kMaxCores));
   if (const auto cpu = field.find("cpu")) node.cpu = read_processor_spec(*cpu);
   if (const auto gpu = field.find("gpu")) {
     if (node.gpus.value_or(0) == 0) {
@@ -119,6 +119,7 @@ LogFile read_log(const Field& field, const Cluster& cluster) {
   }
   if (const auto group = field.find("group")) {
     std::vector<std::string> names;
+    names.reserve(cluster.nodes.size());
     for (const NodeSpec& node : cluster.nodes) names.push_back(node.name);
     log.group = names[group->choice(names)];
   }

@@ -47,13 +47,24 @@ std::vector<Field> at_least_one(const Field& list) {
 }
 
 Curve read_curve(const Field& field) {
-  field.allow({"ranges", "spread", "held_out_error", "provenance", "source", "slope"});
+  field.allow({"ranges", "spread", "held_out_error", "provenance", "source", "slope", "measured"});
   Curve curve{.spread = field.non_negative_or("spread", 0),
               .origin = read_origin(field, Provenance::Assumed)};
   if (const auto error = field.find("held_out_error")) curve.held_out_error = error->non_negative();
   if (const auto slope = field.find("slope")) {
     slope->allow({"provenance", "source"});
     curve.slope_origin = read_origin(*slope, Provenance::Assumed);
+  }
+  if (const auto measured = field.find("measured")) {
+    measured->allow({"bytes", "seconds"});
+    const std::vector<Field> sizes = measured->at("bytes").items();
+    const std::vector<Field> times = measured->at("seconds").items();
+    if (sizes.size() != times.size()) {
+      measured->fail(R"("bytes" and "seconds" must be equally long)", "leave \"measured\" out");
+    }
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      curve.measured[sizes[i].positive()] = times[i].positive();
+    }
   }
   for (const Field& item : at_least_one(field.at("ranges"))) {
     item.allow(
@@ -96,6 +107,11 @@ Json write_curve(const Curve& curve) {
     Json slope = Json::object();
     write_origin(slope, *curve.slope_origin);
     out.set("slope", slope);
+  }
+  if (!curve.measured.empty()) {
+    out.set("measured", Json::object()
+                            .set("bytes", Json::list(std::views::keys(curve.measured)))
+                            .set("seconds", Json::list(std::views::values(curve.measured))));
   }
   return out;
 }
@@ -190,6 +206,7 @@ Json write_processor(const Processor& processor) {
 void read_paths(const Field& field, NodeGroup& group) {
   field.allow(path_names());
   std::vector<std::string> stages;
+  stages.reserve(group.stages.size());
   for (const auto& stage : group.stages) stages.push_back(stage.first);
   for (const Field& path : field.members()) {
     for (const Field& stage : at_least_one(path)) {

@@ -86,6 +86,7 @@ mu::Parser& Scope::compiled(const Formula& formula) {
       const auto found = values_.find(variable.first);
       if (found == values_.end()) {
         std::vector<std::string> known;
+        known.reserve(values_.size());
         for (const auto& value : values_) known.push_back(value.first);
         throw fault("unknown name " + in_quotes(variable.first), suggest(variable.first, known));
       }

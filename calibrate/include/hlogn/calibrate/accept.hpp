@@ -33,6 +33,14 @@ struct Finding {
   double expected = 0;
 };
 
+/// The bandwidth between each two nodes; 0 where none was measured. In a large cluster a row stands
+/// for several neighbouring nodes, is named after the first, and has the worst of their pairs.
+struct PairMap {
+  static constexpr std::size_t kMostRows = 256;
+  std::vector<std::string> nodes;
+  std::vector<std::vector<double>> bandwidth;
+};
+
 struct Acceptance {
   std::string name;
   int nodes = 0;
@@ -41,6 +49,7 @@ struct Acceptance {
   std::vector<Reading> readings;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
+  PairMap pairs;
 };
 
 struct AcceptOptions {

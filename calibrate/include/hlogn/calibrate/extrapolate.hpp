@@ -142,6 +142,9 @@ struct Extrapolation {
   std::optional<std::int64_t> recommended_nodes;
   std::vector<std::string> notes;
 
+  /// The runs of the predicted size, one for all repeats, with their times scaled to its steps.
+  std::vector<TimedRun> measured;
+
   /// Expressions in p: the interval's ends over the time.
   std::string low_factor;
   std::string high_factor;

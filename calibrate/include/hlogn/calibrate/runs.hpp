@@ -44,6 +44,8 @@ struct RunSelection {
 /// Failed runs are left out with a note. Throws InputError.
 [[nodiscard]] RunTable read_runs(const std::filesystem::path& file,
                                  const RunSelection& selection = {});
+[[nodiscard]] RunTable parse_runs(std::string_view text, const std::string& file,
+                                  const RunSelection& selection = {});
 
 /// "90", "1.5 h", "1h30m", "1:30:00" or Slurm's "2-00:00:00", in seconds; empty for anything else.
 [[nodiscard]] std::optional<double> parse_duration(std::string_view text);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <hlogn/calibrate/calibrate.hpp>
+#include <hlogn/json_writer.hpp>
 #include <hlogn/predict.hpp>
 
 namespace hlogn {
@@ -108,5 +109,8 @@ struct Score {
 /// Over the trials in which several ranks share a GPU, or over the others, or by default all.
 [[nodiscard]] Score score(const Comparison& comparison, std::size_t model,
                           std::optional<bool> shares_gpu = {});
+
+/// What `hlogn validate --json` prints.
+[[nodiscard]] Json summarise(const Comparison& comparison);
 
 }  // namespace hlogn
