@@ -23,6 +23,10 @@ dependencies:
   - numpy
   - pandas
   - matplotlib-base
+  - jinja2
   - gtest
   - gmock
   - pytest
+  - ipykernel
+  - jsonschema
+  - nbclient

@@ -7,3 +7,4 @@ install(FILES cmake/hlognConfig.cmake ${PROJECT_BINARY_DIR}/hlognConfigVersion.c
         DESTINATION ${destination})
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/hlogn/configs)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY docs/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/hlogn)

@@ -25,7 +25,15 @@ endif()
 find_package(PkgConfig)
 
 set(HLOGN_HAVE_MPI OFF)
-if(HLOGN_MPI)
+# Debian's openmpi-bin has mpicxx but no header, on which find_package(MPI) stops with an error.
+find_program(HLOGN_MPICXX mpicxx)
+if(HLOGN_MPI AND HLOGN_MPICXX AND NOT MPI_CXX_COMPILER)
+  execute_process(COMMAND ${HLOGN_MPICXX} -E -x c++ -include mpi.h /dev/null
+                  RESULT_VARIABLE lacks_header OUTPUT_QUIET ERROR_QUIET)
+endif()
+if(lacks_header)
+  message(STATUS "hlogn: mpicxx finds no mpi.h, so no probes and no kernels")
+elseif(HLOGN_MPI)
   set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "The C interface is all that hlogn uses")
   find_package(MPI COMPONENTS CXX)
   find_package(OpenMP COMPONENTS CXX)

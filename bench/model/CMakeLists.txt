@@ -1,3 +1,5 @@
-add_executable(bench-predict predict.cpp)
-target_link_libraries(bench-predict PRIVATE hlogn::calibrate)
-set_target_properties(bench-predict PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+foreach(name predict sweep)
+  add_executable(bench-${name} ${name}.cpp)
+  target_link_libraries(bench-${name} PRIVATE hlogn::calibrate)
+  set_target_properties(bench-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endforeach()

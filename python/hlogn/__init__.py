@@ -5,20 +5,53 @@
 >>> p = hlogn.predict(machine, "npb-cg", nodes=[4, 16, 64], params={"class": "C"})
 >>> p.seconds.shape
 (3,)
+
+Results have `to_frame()`, `to_dict()` and `plot()`, show as tables in a notebook, and pickle.
+Bad input raises InputError, with the message that the command prints, or TypeError.
 """
 
-from ._api import calibrate, load_machine, predict, predict_collective
-from ._core import InputError, Machine, RunError, __version__
-from ._predictions import Predictions
+from . import steps
+from ._checks import Acceptance, Comparison, compare_models, load_acceptance
+from ._core import InputError, RunError, __version__
+from ._extrapolation import Extrapolation, extrapolate
+from ._machine import Machine, calibrate, load_machine
+from ._measurements import Measurements, import_logs
+from ._planning import Job, Plan, load_jobs, plan
+from ._predictions import Predictions, predict, predict_collective
+from ._report import Report, report
+from ._scaling import Scaling, scale
+from ._what_if import WhatIf, what_if
+from ._workload import Workload, load_workload
 
 __all__ = [
+    "Acceptance",
+    "Comparison",
+    "Extrapolation",
     "InputError",
+    "Job",
     "Machine",
+    "Measurements",
+    "Plan",
     "Predictions",
+    "Report",
     "RunError",
+    "Scaling",
+    "WhatIf",
+    "Workload",
     "__version__",
     "calibrate",
+    "compare_models",
+    "extrapolate",
+    "import_logs",
+    "load_acceptance",
+    "load_jobs",
     "load_machine",
+    "load_workload",
+    "plan",
     "predict",
     "predict_collective",
+    "report",
+    "scale",
+    "steps",
+    "what_if",
 ]

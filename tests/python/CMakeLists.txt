@@ -1,3 +1,5 @@
 if(TARGET _core)
-  hlogn_pytest(test_package.py LABEL python)
+  foreach(name bad_input docs notebooks package plots report schemas wheel)
+    hlogn_pytest(test_${name}.py LABEL python)
+  endforeach()
 endif()

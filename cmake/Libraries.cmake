@@ -1,0 +1,22 @@
+# One message for all the libraries that are missing, since pip cannot install them.
+function(hlogn_require_libraries)
+  foreach(name Ceres fmt nlohmann_json CLI11)
+    find_package(${name} QUIET)
+    if(NOT ${name}_FOUND)
+      list(APPEND missing ${name})
+    endif()
+  endforeach()
+  find_library(MUPARSER_LIBRARY muparser)
+  if(NOT MUPARSER_LIBRARY)
+    list(APPEND missing muParser)
+  endif()
+  if(missing)
+    list(JOIN missing ", " missing)
+    message(FATAL_ERROR
+      "hlogn needs these libraries: ${missing}. On Debian or Ubuntu:\n"
+      "  apt install libceres-dev libfmt-dev libmuparser-dev nlohmann-json3-dev libcli11-dev\n"
+      "Without root: conda env create -f environment.yml && conda activate hlogn")
+  endif()
+endfunction()
+
+hlogn_require_libraries()

@@ -1,0 +1,101 @@
+// scale, extrapolate and plan.
+
+#include <algorithm>
+
+#include <hlogn/calibrate/extrapolate.hpp>
+#include <hlogn/calibrate/import.hpp>
+#include <hlogn/plan.hpp>
+#include <hlogn/scale.hpp>
+
+#include "bindings.hpp"
+
+namespace hlogn::python {
+namespace {
+
+using Counts = std::vector<std::int64_t>;
+using JobTuple = std::tuple<Workload, Settings, std::int64_t, std::optional<int>>;
+
+std::string scale_all(const std::vector<Machine>& machines, const std::vector<Workload>& workloads,
+                      const Settings& settings, const std::vector<std::string>& runs,
+                      const py::kwargs& given) {
+  ScaleOptions options{.base = {option<std::int64_t>(given, "base_nodes").value_or(2),
+                                option<int>(given, "ranks_per_node"), option<int>(given, "threads"),
+                                option<bool>(given, "cyclic").value_or(false)}};
+  options.nodes = option<Counts>(given, "nodes")
+                      .value_or(doublings(options.base.nodes, machines.at(0).nodes()));
+  options.least_efficiency = option<double>(given, "efficiency").value_or(options.least_efficiency);
+  RankOptions ranking{.by_cost = option<bool>(given, "by_cost").value_or(false)};
+  ranking.vary = option<decltype(ranking.vary)>(given, "vary").value_or(ranking.vary);
+  const py::gil_scoped_release unlock;
+  for (const std::string& file : runs) {
+    std::ranges::move(import_file(file).rows, std::back_inserter(options.runs));
+  }
+  return to_json(rank_combinations(machines, workloads, settings, options, ranking));
+}
+
+/// The document, and the Workload that gives the same times. `file` only names a given `text`.
+std::pair<std::string, std::string> extrapolate_runs(const std::string& file,
+                                                     const Machine* machine,
+                                                     const py::kwargs& given) {
+  const auto number = [&](const char* name) { return option<double>(given, name); };
+  const auto word = [&](const char* name) { return option<std::string>(given, name); };
+  ExtrapolateOptions options{.scaling = word("scaling") == "weak" ? Scaling::Weak : Scaling::Strong,
+                             .nodes = option<Counts>(given, "nodes").value_or(Counts{}),
+                             .size = number("size"),
+                             .steps = number("steps"),
+                             .test_steps = number("test_steps"),
+                             .startup = number("startup"),
+                             .machine = machine,
+                             .ranks_per_node = option<int>(given, "ranks_per_node")};
+  if (std::ranges::any_of(
+          std::array{"steps", "runs", "wall_limit", "min_efficiency", "charge_rate"},
+          [&](const char* name) { return number(name).has_value(); })) {
+    options.allocation = {number("runs").value_or(1), number("wall_limit"),
+                          number("min_efficiency").value_or(0), number("charge_rate")};
+  }
+  const RunSelection selection{word("select").value_or(""), word("metric").value_or("")};
+  const auto text = word("text");
+  const py::gil_scoped_release unlock;
+  const Extrapolation result =
+      extrapolate(text ? parse_runs(*text, file, selection) : read_runs(file, selection), options);
+  return {to_json(result), workload_json(result, std::filesystem::path(file).stem().string())};
+}
+
+std::vector<JobTuple> jobs_in(const std::string& file) {
+  std::vector<JobTuple> tuples;
+  for (const Job& job : load_jobs(file)) {
+    tuples.emplace_back(job.workload, job.settings, job.runs, job.ranks_per_node);
+  }
+  return tuples;
+}
+
+std::string plan_jobs(const std::vector<Machine>& machines, const std::vector<JobTuple>& tuples,
+                      const py::kwargs& given) {
+  const auto number = [&](const char* name) { return option<double>(given, name); };
+  PlanOptions options{.deadline = number("deadline"),
+                      .budget = number("budget"),
+                      .most_nodes = option<std::int64_t>(given, "max_nodes")};
+  options.confidence = number("confidence").value_or(options.confidence);
+  options.least_efficiency = number("efficiency").value_or(options.least_efficiency);
+  options.tariff = {option<bool>(given, "rent").value_or(false),
+                    number("lifetime").value_or(options.tariff.lifetime_years),
+                    number("kwh_price").value_or(options.tariff.price_per_kwh)};
+  const py::gil_scoped_release unlock;
+  std::vector<Job> jobs;
+  jobs.reserve(tuples.size());
+  for (const auto& [workload, settings, runs, ranks] : tuples)
+    jobs.push_back({workload, settings, runs, ranks});
+  return to_json(machines, jobs, options, make_plan(machines, jobs, options));
+}
+
+}  // namespace
+
+void bind_analyses(py::module_& module) {
+  module.def("scale", scale_all);
+  module.def("extrapolate", extrapolate_runs);
+  module.def("load_jobs", jobs_in, Unlocked());
+  module.def("plan", plan_jobs);
+  module.def("parse_duration", parse_duration);
+}
+
+}  // namespace hlogn::python

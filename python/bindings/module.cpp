@@ -1,0 +1,118 @@
+// Errors, files, and the ways to a Machine and a Workload.
+
+#include <hlogn/calibrate/accept.hpp>
+#include <hlogn/calibrate/import.hpp>
+#include <hlogn/calibrate/validate.hpp>
+#include <hlogn/files.hpp>
+#include <hlogn/parameters.hpp>
+#include <hlogn/units.hpp>
+#include <hlogn/what_if.hpp>
+
+#include "bindings.hpp"
+
+namespace hlogn::python {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+/// A message may quote a user's file, whose bytes need not be UTF-8.
+template <class Error>
+void bind_error(py::module_& module, const char* name, PyObject* base, const char* doc) {
+  static const py::handle type = py::exception<Error>(module, name, base).release();
+  type.attr("__module__") = "hlogn";
+  type.attr("__doc__") = doc;
+  py::register_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const Error& error) {
+      PyErr_SetObject(type.ptr(), py::bytes(error.what()).attr("decode")("utf-8", "replace").ptr());
+    }
+  });
+}
+
+/// `cluster` is a file's name, unless its `text` is given.
+Machine calibrate_cluster(const std::string& cluster, const Texts& logs,
+                          const py::function& progress, const py::kwargs& given) {
+  const auto text = option<std::string>(given, "text");
+  CalibrateOptions options{
+      .fit = {.piecewise_baseline = option<bool>(given, "piecewise").value_or(false)},
+      .jobs = {.journal = option<std::string>(given, "journal").value_or(""),
+               .programs = option<std::string>(given, "programs").value_or("")},
+      .probe = option<bool>(given, "probe")};
+  if (const auto model = option<std::string>(given, "model"))
+    options.fit.model = model_named(*model);
+  options.jobs.progress = [&](std::string_view line) {
+    check_signals();
+    const py::gil_scoped_acquire lock;
+    if (!line.empty()) progress(line);
+  };
+  const py::gil_scoped_release unlock;
+  Cluster described = text ? parse_cluster(*text, cluster) : load_cluster(cluster);
+  for (const std::string& log : logs) described.measurements.push_back({log});
+  return calibrate(described, options).machine;
+}
+
+std::string import_files(const Texts& files) {
+  Measurements all;
+  for (const std::string& file : files) all.append(import_file(file));
+  return to_json(all);
+}
+
+std::string replay(const Texts& files) {
+  std::vector<Recording> recordings;
+  recordings.reserve(files.size());
+  for (const std::string& file : files) recordings.push_back(load_recording(file));
+  return summarise(compare_models(recordings)).dump();
+}
+
+void bind_nouns(py::module_& module) {
+  py::class_<Machine>(module, "Machine")
+      .def_readonly("name", &Machine::name)
+      .def_readonly("notes", &Machine::notes)
+      .def_property_readonly("model", [](const Machine& m) { return name_of(m.model); })
+      .def_property_readonly("nodes", &Machine::nodes)
+      .def("to_json", [](const Machine& m) { return to_json(m); })
+      .def("summary", [](const Machine& m) { return summarise(m).dump(); })
+      .def("changed", [](const Machine& m, const Texts& all) { return apply_changes(m, all); });
+  py::class_<Workload>(module, "Workload")
+      .def_readonly("name", &Workload::name)
+      .def("to_json", [](const Workload& w) { return to_json(w); });
+
+  module.def("load_machine", [](const std::string& f) { return load_machine(f); }, Unlocked());
+  module.def("parse_machine", parse_machine, Unlocked());
+  module.def("load_workload", load_workload, Unlocked());
+  module.def("parse_workload", parse_workload, Unlocked());
+  module.def("calibrate", calibrate_cluster);
+  module.def("import_files", import_files, Unlocked());
+  module.def("replay", replay, Unlocked());
+  module.def(
+      "load_acceptance",
+      [](const std::string& file) { return to_json(parse_acceptance(read_text(file), file)); },
+      Unlocked());
+}
+
+}  // namespace
+}  // namespace hlogn::python
+
+PYBIND11_MODULE(_core, module) {
+  using namespace hlogn;
+  using namespace hlogn::python;
+  module.attr("__version__") = HLOGN_VERSION;
+  bind_error<InputError>(module, "InputError", PyExc_ValueError,
+                         "Bad input; the message says where, and the remedy.");
+  bind_error<RunError>(module, "RunError", PyExc_RuntimeError, "A job or the system failed.");
+  module.def(
+      "write",
+      [](const std::string& file, const std::string& text) {
+        require_writable(file);
+        write_atomically(file, text);
+      },
+      Unlocked());
+  module.def("require_writable", [](const std::string& file) { require_writable(file); });
+  module.def("parse_size", [](const std::string& text, const std::string& what) {
+    return parse_quantity(text, Dimension::Size, what);
+  });
+  bind_nouns(module);
+  bind_predictions(module);
+  bind_analyses(module);
+}

@@ -1,0 +1,130 @@
+"""The capacity report. `study` finds the figures; all the rest only shows them."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from .. import _arguments as args
+from .._arguments import FilePath, Params
+from .._core import InputError, __version__
+from .._machine import Machine, machines_of
+from .._planning import Job, Jobs, jobs_of
+from .._result import Document
+from .._table import Table
+from . import answer, study
+
+if TYPE_CHECKING:
+    from .._extrapolation import Runs
+
+
+class Report:
+    """An answer with its evidence, as a page, as tables, and as the figures behind both."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    @property
+    def answer(self) -> dict[str, str]:
+        """The opening sentences, by their topic."""
+        return {entry["topic"]: entry["text"] for entry in self._document["answer"]}
+
+    def to_dict(self) -> Document:
+        """The object that `hlogn report --json` prints."""
+        return copy.deepcopy(self._document)
+
+    def to_html(self) -> str:
+        from .page import render
+
+        return render(self._document)
+
+    def save(self, file: FilePath) -> None:
+        """Writes one HTML file, which needs no other and no network."""
+        args.write(file, self.to_html())
+
+    def save_tables(self, folder: FilePath) -> list[Path]:
+        """Writes each table as CSV, and returns the files."""
+        from .sections import sections_of
+
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{folder}: {error.strerror}; name a folder that can be written"
+            ) from None
+        blocks = [block for section in sections_of(self._document) for block in section.blocks]
+        files = []
+        for number, table in enumerate((b for b in blocks if isinstance(b, Table)), start=1):
+            name = re.sub("[^a-z0-9]+", "-", table.title.lower())[:60].strip("-")
+            files.append(Path(folder, f"{number:02}-{name}.csv"))
+            args.write(files[-1], table.csv())
+        return files
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{topic}: {text}" for topic, text in self.answer.items())
+
+    def _repr_html_(self) -> str:
+        items = (
+            f"<p><b>{escape(topic)}.</b> {escape(text)}</p>" for topic, text in self.answer.items()
+        )
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(items)}</div>'
+
+
+def report(
+    machines: Machine | FilePath | Iterable[Machine | FilePath] = (),
+    jobs: Jobs = (),
+    nodes: ArrayLike | None = None,
+    params: Params | None = None,
+    *,
+    runs: Runs | None = None,
+    validation: FilePath | Iterable[FilePath] = (),
+    acceptance: FilePath | None = None,
+    title: str | None = None,
+    currency: str = "",
+    **options: Any,  # noqa: ANN401
+) -> Report:
+    """Reports on jobs on one or more Machines, or on a bare table of `runs`.
+
+    `params` go with a single workload. `nodes` are the sizes to show. Further keywords are those of
+    `plan`, or with `runs` those of `extrapolate`. `validation` names recordings of `hlogn
+    validate`, and `acceptance` a file of `hlogn accept`.
+
+    >>> from hlogn import calibrate
+    >>> found = report(calibrate("th1a.json"), "npb-cg", [4, 16, 64], {"class": "D"})
+    >>> list(found.answer)
+    ['How many nodes', 'How long', 'What it costs', 'What limits it', 'How sure']
+    >>> found.save("report.html")
+    """
+    given, mix = args.several(machines), jobs_of(jobs)
+    candidates = machines_of(given) if given else []
+    counts = None if nodes is None else sorted(set(args.counts(nodes, "nodes").tolist()))
+    if params is not None:
+        if len(mix) != 1 or mix[0].params:
+            raise InputError("params go with a single workload; give each Job its own")
+        mix = [Job(mix[0].workload, params, mix[0].runs, mix[0].ranks_per_node)]
+    found = study.Study(candidates)
+    found.add_checks(args.several(validation), acceptance)
+    if runs is not None:
+        if mix or len(candidates) > 1:
+            raise InputError(
+                "a table of runs goes with no workload and at most one Machine; to compare "
+                "clusters, "
+                "save it as a Workload with hlogn extrapolate"
+            )
+        found.add_runs(runs, counts, options)
+    elif mix:
+        found.add_jobs(mix, counts, options)
+    else:
+        raise InputError("nothing to report on; give a workload, a job mix, or a table of runs")
+    head = {"format": "hlogn-report", "version": 1, "hlogn": __version__}
+    head |= {
+        "title": args.text(title, "title") or found.title,
+        "currency": args.text(currency, "currency"),
+    }
+    return Report(head | {"answer": answer.of(head | found.document)} | found.document)

@@ -1,0 +1,345 @@
+"""The evidence, the assumptions and the provenance, as paragraphs, tables and figures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from .. import plots
+from .._checks import Acceptance, Comparison
+from .._extrapolation import Extrapolation
+from .._format import number, percent, plural, time, without_folders
+from .._machine import headline_table
+from .._planning import Plan
+from .._result import Document
+from .._table import NODES, TIME, Column, Table
+from .study import is_about_a_log, leading_offer
+
+
+@dataclass
+class Figure:
+    caption: str
+    #: Takes the keyword `ax`.
+    draw: Callable[..., object]
+
+
+@dataclass
+class Bullets:
+    items: Sequence[str]
+
+
+#: A text is a paragraph, and a list of figures stands side by side.
+Block = str | Table | Bullets | list[Figure]
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list[Block]
+
+
+_MOST_REMARKS = 4
+_GROWTH = {"time": "Time", "speedup": "Speed-up", "efficiency": "Efficiency"}
+
+
+def _settings(run: Document) -> str:
+    return ", ".join(f"{name}={value}" for name, value in run["settings"].items())
+
+
+def _offers(plan: Document) -> Iterator[Block]:
+    offer = leading_offer(plan)
+    obstacles = [f"{c['machine']}: {c['obstacle']}." for c in plan["candidates"] if c["obstacle"]]
+    if obstacles:
+        yield Bullets(obstacles)
+    if offer is None:
+        return
+    yield Plan(plan)._table()
+    columns = [
+        Column("workload", "Job", "text"),
+        Column("settings", "Settings", "text"),
+        Column("runs", "Runs"),
+        Column("at_once", "At a time"),
+        Column("nodes", "Nodes a run"),
+        Column("each", "Time a run", "s"),
+        Column("seconds", "Time in all", "s"),
+    ]
+    rows = [
+        job
+        | {
+            "settings": _settings(job["run"]),
+            "nodes": job["run"]["nodes"],
+            "each": job["run"]["seconds"],
+        }
+        for job in offer["jobs"]
+    ]
+    yield Table(
+        f"How the jobs run on {plural(offer['nodes'], 'node')} of {offer['machine']}", columns, rows
+    )
+    yield [
+        Figure(
+            "Each line is one cluster, from its fewest nodes on the right to its most on the left.",
+            partial(plots.cost_and_time, plan),
+        )
+    ]
+
+
+def _job_figures(job: Document, leading: Document) -> list[Figure]:
+    series = [plots.Series(m["machine"], m["predictions"], m["measured"]) for m in job["machines"]]
+    captions = {
+        "time": "The predicted time of one run.",
+        "speedup": "Against each cluster's smallest job that fits in memory.",
+        "efficiency": "Speed-up over the growth in nodes.",
+    }
+    if any(row["efficiency"] > 1.01 for each in series for row in each.rows):
+        captions["efficiency"] += (
+            " It passes 100% where, for one, the data comes to fit in a cache."
+        )
+    figures = [
+        Figure(captions[kind], partial(plots.scaling, series, kind, title))
+        for kind, title in _GROWTH.items()
+    ]
+    name, nodes = leading["machine"], plural(leading["run"]["nodes"], "node")
+    figures.append(
+        Figure(
+            f"On {name}.", partial(plots.breakdown, leading["predictions"], "Where the time goes")
+        )
+    )
+    if leading["sensitivities"]:
+        caption = (
+            f"On {nodes} of {name}. L is latency, o overhead, g the gap between messages, G the "
+            "time a byte."
+        )
+        figures.append(
+            Figure(
+                caption,
+                partial(plots.sensitivities, leading["sensitivities"], "What the time depends on"),
+            )
+        )
+    scalings = {m["machine"]: m["scaling"] for m in job["machines"] if m["scaling"]}
+    if any(row["psi"] for found in scalings.values() for row in found["predictions"]):
+        caption = (
+            "How large the problem must grow to keep R, the ratio of computing to collaboration."
+        )
+        figures.append(
+            Figure(caption, partial(plots.constant_ratio, scalings, "The curve of constant R"))
+        )
+    return figures
+
+
+def _job_on_machine(workload: str, found: Document) -> Iterator[Block]:
+    scaling = found["scaling"] or {"predictions": []}
+    kept = {
+        row["nodes"]: {"size": row["size"], "psi": row["psi"]} for row in scaling["predictions"]
+    }
+    measured = {row["nodes"]: row["seconds"] for row in found["measured"]}
+    rows = [
+        row
+        | kept.get(row["nodes"], {})
+        | {
+            "measured": measured.get(row["nodes"]),
+            "computing": row["breakdown"]["compute"] / row["seconds"],
+        }
+        for row in found["predictions"]
+    ]
+    columns = [
+        NODES,
+        *TIME,
+        Column("measured", "Measured", "s"),
+        Column("speedup", "Speed-up"),
+        Column("efficiency", "Efficiency", "fraction"),
+        Column("computing", "Computing", "fraction"),
+        Column("size", "Size for R"),
+        Column("psi", "ψ"),
+    ]
+    yield Table(f"{workload} on {found['machine']}", columns, rows)
+    run = found["run"]
+    said = [f"Each node runs {plural(run['plan'][0]['ranks_per_node'], 'rank')}"]
+    said[0] += f", with {_settings(run)}." if run["settings"] else "."
+    if found["scaling"] and (ratio := scaling["base"]["ratio"]):
+        said.append(f"On {plural(scaling['base']['nodes'], 'node')}, R is {number(ratio)}.")
+        if any(row["psi"] for row in scaling["predictions"]):
+            said.append("The problem that keeps it takes 1/ψ times as long as there.")
+        if lost := next((row for row in scaling["predictions"] if row["reason"]), None):
+            said.append(f"On {plural(lost['nodes'], 'node')}, {lost['reason']}.")
+    tolerance = found["latency_tolerance"][1]
+    if tolerance["seconds"]:
+        said.append(
+            f"On {plural(run['nodes'], 'node')}, {time(tolerance['seconds'])} more network latency "
+            f"would slow it by {percent(tolerance['slowdown'])}."
+        )
+    yield " ".join(said)
+
+
+def _job(job: Document, machine: str) -> Iterator[Block]:
+    if job["description"]:
+        yield job["description"].rstrip(".") + "."
+    yield _job_figures(job, next(m for m in job["machines"] if m["machine"] == machine))
+    for found in job["machines"]:
+        yield from _job_on_machine(job["workload"], found)
+
+
+def _extrapolation(found: Document) -> Iterator[Block]:
+    yield Extrapolation(found, "")._table()
+    series = [plots.Series("predicted", found["curve"], found["measured"])]
+    captions = {"time": "The fit through the timed runs, and beyond them."}
+    figures = [
+        Figure(
+            captions.get(kind, "Against the smallest timed run, with start-up."),
+            partial(plots.scaling, series, kind, title, weak=found["scaling"] == "weak"),
+        )
+        for kind, title in _GROWTH.items()
+    ]
+    if found["curve"][0]["breakdown"]:
+        figures.append(
+            Figure(
+                "From the table's time of communication.",
+                partial(plots.breakdown, found["curve"], "Where the time goes"),
+            )
+        )
+    yield figures
+    fitted = {row["nodes"]: row["seconds"] for row in found["curve"]}
+    rows = [
+        row | {"fitted": fitted[row["nodes"]], "outlier": row["nodes"] in found["outliers"] or None}
+        for row in found["measured"]
+    ]
+    columns = [
+        NODES,
+        Column("seconds", "Measured", "s"),
+        Column("fitted", "Fitted", "s"),
+        Column("outlier", "Left out", "text"),
+    ]
+    yield Table(
+        "The timed runs"
+        + (f", scaled to {plural(found['steps'], 'step')}" if "steps" in found else ""),
+        columns,
+        rows,
+    )
+
+
+def _checks(report: Document) -> Iterator[Block]:
+    if found := report["validation"]:
+        clusters = ", ".join(dict.fromkeys(row["cluster"] for row in found["configurations"]))
+        yield (
+            f"The EP and CG benchmarks were predicted and then run on {clusters}. No run entered "
+            "its own prediction."
+        )
+        yield [
+            Figure("One point for each configuration, by mode.", partial(plots.agreement, found)),
+            Figure(
+                "All are fitted to the same measurements; some also with size ranges.",
+                partial(plots.models, found),
+            ),
+        ]
+        yield Comparison(found)._table()
+    if found := report["acceptance"]:
+        test = f"The acceptance test of {found['name']} measured {plural(found['nodes'], 'node')}"
+        yield f"{test}, and {'nothing' if found['passed'] else 'some parts'} fell short."
+        if not found["passed"]:
+            yield Acceptance(found)._table()
+        if found["pairs"]["nodes"]:
+            yield [
+                Figure(
+                    "Measured bandwidth. A slow node shows as a dark cross.",
+                    partial(plots.node_pairs, found["pairs"], found["name"]),
+                )
+            ]
+
+
+def _machine(machine: Document) -> Iterator[Block]:
+    columns = [
+        Column("name", "Group", "text"),
+        Column("count", "Nodes"),
+        Column("cores", "Cores"),
+        Column("cpu", "CPU", "text"),
+        Column("gpus", "GPUs"),
+        Column("gpu", "GPU", "text"),
+        Column("memory", "Memory", "B"),
+        Column("price", "Price"),
+        Column("power", "Power", "W"),
+    ]
+    yield Table(
+        f"The nodes of {machine['name']}, as its cluster file and the probes give them",
+        columns,
+        machine["groups"],
+    )
+    yield headline_table(machine)
+    if machine["collectives"]:
+        columns = [
+            Column("collective", "Collective", "text"),
+            Column("memory", "Memory", "text"),
+            Column("nodes", "Up to nodes"),
+            Column("ranks_per_node", "Ranks a node"),
+            Column("provenance", "Provenance", "text"),
+            Column("source", "Source", "text"),
+        ]
+        title = f"Collectives of {machine['name']} whose times come from measurements"
+        yield Table(title, columns, machine["collectives"])
+    if remarks := [without_folders(note) for note in machine["notes"] if is_about_a_log(note)]:
+        more = len(remarks) - _MOST_REMARKS
+        yield Bullets(
+            remarks[:_MOST_REMARKS]
+            + [f"The Machine's file has {more} more such notes."] * (more > 0)
+        )
+    figures = []
+    for fit in machine["fits"][:4]:
+        error = fit["curve"].get("held_out_error")
+        caption = f"Group {fit['group']}." if len(machine["groups"]) > 1 else ""
+        caption += (
+            f" Sizes left out of the fit were predicted with a median error of {percent(error)}."
+            if error is not None
+            else ""
+        )
+        figures.append(
+            Figure(
+                caption.strip(),
+                partial(plots.fit, fit["curve"], f"{fit['stage']} of {machine['name']}"),
+            )
+        )
+    if figures:
+        yield figures
+
+
+def _provenance(report: Document) -> Iterator[Block]:
+    if found := report["extrapolation"]:
+        yield (
+            "The timed runs are the user's own measurements. Every other figure is predicted from "
+            "them, by an average of forms that is weighted by how well each predicted larger runs "
+            "from smaller ones."
+        )
+        yield f"The seconds of a run on p nodes: {found['formula']}"
+        columns = [
+            Column("form", "Form", "text"),
+            Column("weight", "Weight", "fraction"),
+            Column("forward_error", "Error on larger runs", "fraction"),
+        ]
+        yield Table("The forms averaged", columns, found["forms"])
+    if report["machines"]:
+        yield (
+            "Every time, cost and chance above is predicted from the parameters below, unless it "
+            "is marked as measured. "
+            "A parameter is measured by hlogn's probes, imported from a benchmark log, published "
+            "with its source, or assumed. "
+            "Of a stage, the time of a small message and the bandwidth of large ones are shown; "
+            "of a rate, its value on most threads and at the largest size."
+        )
+    for machine in report["machines"]:
+        yield from _machine(machine)
+
+
+def sections_of(report: Document) -> list[Section]:
+    parts: list[tuple[str, Iterator[Block]]] = []
+    if plan := report["plan"]:
+        parts.append(("Evidence: the offers", _offers(plan)))
+        if leading := leading_offer(plan):
+            parts += [
+                (f"Evidence: how {job['workload']} scales", _job(job, leading["machine"]))
+                for job in report["jobs"]
+            ]
+    if report["extrapolation"]:
+        parts.append(("Evidence: from the timed runs", _extrapolation(report["extrapolation"])))
+    parts.append(("Evidence: checks against measurements", _checks(report)))
+    sections = [Section(title, list(blocks)) for title, blocks in parts]
+    sections.append(Section("Assumptions", [Bullets(report["notes"])]))
+    if omitted := [f"{entry['part']}: {entry['reason']}." for entry in report["omitted"]]:
+        sections.append(Section("What is left out, and why", [Bullets(omitted)]))
+    sections.append(Section("Where the figures come from", list(_provenance(report))))
+    return [section for section in sections if section.blocks]
