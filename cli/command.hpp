@@ -14,7 +14,7 @@
 namespace hlogn::cli {
 
 struct Option {
-  /// "--nodes"; without dashes, the positional arguments.
+  /// "--nodes"; without dashes, the positional arguments; "--", all words after those two dashes.
   std::string name;
   /// "N,N,..." in the help; empty for a flag.
   std::string value;
@@ -63,6 +63,7 @@ struct Command {
 [[nodiscard]] Command import_command();
 [[nodiscard]] Command plan_command();
 [[nodiscard]] Command predict_command();
+[[nodiscard]] Command profile_command();
 [[nodiscard]] Command scale_command();
 [[nodiscard]] Command simulate_command();
 [[nodiscard]] Command validate_command();

@@ -32,6 +32,13 @@ void print_usage(const std::vector<Command>& commands, std::FILE* to) {
 }
 
 void run_command(Command command, std::vector<std::string> words) {
+  Arguments arguments;
+  const auto dashes = std::ranges::find(words, "--");
+  if (std::erase_if(command.options, [](auto& option) { return option.name == "--"; }) > 0 &&
+      dashes != words.end()) {
+    arguments.values["--"].assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
   command.options.push_back({"--json", "", "print one JSON object"});
   CLI::App app(command.summary, "hlogn " + command.name);
   app.footer("Example:\n  " + command.example);
@@ -63,7 +70,6 @@ void run_command(Command command, std::vector<std::string> words) {
   } catch (const CLI::ParseError& error) {
     throw InputError(error.what(), fmt::format("see hlogn {} --help", command.name));
   }
-  Arguments arguments;
   for (const Option& option : command.options) {
     const std::vector<std::string>& given = app.get_option(option.name)->results();
     if (given.size() > 1 && !option.repeatable && !option.value.empty()) {
@@ -88,10 +94,10 @@ void run_external(const std::string& name, std::vector<std::string>& words) {
 }
 
 int run(std::vector<std::string> words) {
-  const std::vector<Command> commands{calibrate_command(), predict_command(), validate_command(),
-                                      scale_command(),     whatif_command(),  extrapolate_command(),
-                                      plan_command(),      import_command(),  simulate_command(),
-                                      accept_command(),    compare_command()};
+  const std::vector<Command> commands{calibrate_command(),   predict_command(), validate_command(),
+                                      scale_command(),       whatif_command(),  profile_command(),
+                                      extrapolate_command(), plan_command(),    import_command(),
+                                      simulate_command(),    accept_command(),  compare_command()};
   if (words.empty()) {
     print_usage(commands, stderr);
     return kBadInput;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <hlogn/calibrate/profile.hpp>
 #include <hlogn/plan.hpp>
 #include <hlogn/units.hpp>
 
@@ -11,11 +12,11 @@ namespace {
 
 std::vector<Job> jobs_of(const Arguments& arguments) {
   arguments.exclude("--jobs", {"--workload", "--set", "--runs", "--ranks-per-node"});
-  if (arguments.has("--jobs")) return load_jobs(arguments.text("--jobs"));
+  if (arguments.has("--jobs")) return load_jobs(arguments.text("--jobs"), load_or_infer_workload);
   if (!arguments.has("--workload")) {
     throw InputError("nothing to plan", "give --workload npb-cg, or a job mix with --jobs");
   }
-  return {{load_workload(arguments.text("--workload")), arguments.settings(),
+  return {{load_or_infer_workload(arguments.text("--workload")), arguments.settings(),
            arguments.count("--runs", kMostRuns).value_or(1),
            arguments.count("--ranks-per-node", kMaxCores)}};
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <hlogn/calibrate/profile.hpp>
 #include <hlogn/predict.hpp>
 #include <hlogn/units.hpp>
 
@@ -46,7 +47,7 @@ void ask_of_collective(const Machine& machine, const Arguments& arguments, Quest
 }
 
 void ask_of_workload(const Machine& machine, const Arguments& arguments, Questions& asked) {
-  const Workload workload = load_workload(arguments.text("--workload"));
+  const Workload workload = load_or_infer_workload(arguments.text("--workload"));
   const Settings settings = arguments.settings();
   asked.subject.workload = workload.name;
   for (const Layout& layout : layouts_of(arguments, machine.nodes())) {
@@ -96,7 +97,7 @@ Questions questions_of(const Machine& machine, const Arguments& arguments) {
 std::vector<Option> question_options(const std::vector<Option>& more) {
   std::vector<Option> options{
       {"--machine", "FILE", "from hlogn-calibrate (default: local.machine.json)"},
-      {"--workload", "NAME", "npb-ep, npb-cg, stencil, or a description file"},
+      {"--workload", "NAME", "npb-ep, npb-cg, stencil, a file, or a folder of profiles"},
       {"--set", "NAME=VALUE", "a parameter of the workload, such as class or mode", true},
       {"--nodes", "N,N,...", "default: the whole cluster; more than it has are allowed"},
       {"--ranks-per-node", "K", "default: the workload's choice, or a rank a core"},

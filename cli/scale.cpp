@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <hlogn/calibrate/import.hpp>
+#include <hlogn/calibrate/profile.hpp>
 #include <hlogn/scale.hpp>
 
 #include "questions.hpp"
@@ -112,12 +113,13 @@ void print_ranking(const Ranking& ranking) {
 
 void run(const Arguments& arguments) {
   if (!arguments.has("--workload")) {
-    throw InputError("nothing to scale", "give --workload stencil, or a description file");
+    throw InputError("nothing to scale",
+                     "give --workload stencil, a file, or a folder of profiles");
   }
   const std::vector<Machine> machines = machines_of(arguments);
   std::vector<Workload> workloads;
   for (const std::string& name : arguments.all("--workload")) {
-    workloads.push_back(load_workload(name));
+    workloads.push_back(load_or_infer_workload(name));
   }
   const ScaleOptions options = options_of(arguments, machines.front());
   const Ranking ranking =
@@ -140,7 +142,7 @@ Command scale_command() {
           "hlogn scale --machine M.json --workload stencil --base-nodes 4 --nodes 64,1024\n"
           "  hlogn scale --machine M.json --machine N.json --workload npb-cg --vary mode=mpi,cuda",
           {{"--machine", "FILE", "from hlogn-calibrate; several are ranked", true},
-           {"--workload", "NAME", "npb-ep, npb-cg, stencil, or a file; several are ranked", true},
+           {"--workload", "NAME", "npb-ep, npb-cg, a file or profiles; several are ranked", true},
            {"--set", "NAME=VALUE", "a parameter of the workload at the base", true},
            {"--base-nodes", "N", "where R is taken; at least 2 (the default)"},
            {"--nodes", "N,N,...", "default: doublings up to the whole cluster"},

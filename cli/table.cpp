@@ -10,7 +10,7 @@
 
 namespace hlogn::cli {
 
-void Table::print() const {
+void Table::print(std::FILE* to) const {
   if (rows_.size() == 1) return;
   std::vector<std::size_t> widths(rows_.front().size());
   for (const auto& row : std::span(rows_).subspan(1)) {
@@ -26,7 +26,7 @@ void Table::print() const {
       const std::size_t width = std::max(widths[c], heading.size());
       line += right ? fmt::format("{:>{}}  ", cell, width) : fmt::format("{:<{}}  ", cell, width);
     }
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+    fmt::print(to, "{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }
 

@@ -1,6 +1,7 @@
 // Text for the terminal.
 #pragma once
 
+#include <cstdio>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,7 +15,7 @@ class Table {
   explicit Table(std::vector<std::string> headings) : rows_{std::move(headings)} {}
   void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
   /// Leaves out columns whose cells are all empty; prints nothing if there are no rows.
-  void print() const;
+  void print(std::FILE* to = stdout) const;
 
  private:
   std::vector<std::vector<std::string>> rows_;

@@ -1,5 +1,5 @@
-add_library(hlogn_platform STATIC src/gpu.cpp src/host.cpp src/json_line.cpp src/mpi.cpp
-                                  src/options.cpp src/pinning.cpp)
+add_library(hlogn_platform STATIC src/gpu.cpp src/host.cpp src/identity.cpp src/json_line.cpp
+                                  src/mpi.cpp src/options.cpp src/pinning.cpp)
 add_library(hlogn::platform ALIAS hlogn_platform)
 target_include_directories(hlogn_platform PUBLIC include)
 target_link_libraries(hlogn_platform PUBLIC MPI::MPI_CXX OpenMP::OpenMP_CXX)

@@ -1,8 +1,7 @@
 // One allreduce of argv[1] bytes, for SimGrid to simulate. evaluators.py compiles it with smpicc.
 
-#include <stdlib.h>
-
 #include <mpi.h>
+#include <stdlib.h>
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

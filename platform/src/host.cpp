@@ -12,6 +12,8 @@
 
 #include <hlogn/platform/host.hpp>
 
+#include "read_field.hpp"
+
 namespace hlogn::platform {
 namespace {
 
@@ -20,16 +22,6 @@ std::optional<long long> read_number(const std::string& path) {
   long long value = 0;
   if (std::ifstream(path) >> value) return value;
   return std::nullopt;
-}
-
-/// The rest of the first line that starts with `key`, less the separator; or "".
-std::string read_field(const std::string& path, const std::string& key) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    if (!line.starts_with(key)) continue;
-    return line.substr(std::min(line.find_first_not_of(" \t:", key.size()), line.size()));
-  }
-  return "";
 }
 
 std::set<int> allowed_cpus() {
@@ -95,18 +87,6 @@ long long cgroup_room(const std::string& root, const CgroupFiles& files, std::st
 
 }  // namespace
 
-std::string host_name() {
-  char name[256] = "";
-  return gethostname(name, sizeof name - 1) == 0 ? name : "unknown";
-}
-
-std::string cpu_model() {
-  for (const char* key : {"model name", "cpu\t"}) {  // The second is POWER's.
-    if (std::string model = read_field("/proc/cpuinfo", key); !model.empty()) return model;
-  }
-  return "unknown";
-}
-
 const std::vector<Core>& usable_cores() {
   static const std::vector<Core> cores = find_cores();
   return cores;
@@ -127,7 +107,5 @@ std::uint64_t available_memory_bytes(const std::string& root) {
   }
   return bytes;
 }
-
-std::string boot_id() { return read_field("/proc/sys/kernel/random/boot_id", ""); }
 
 }  // namespace hlogn::platform

@@ -4,6 +4,7 @@
 
 #include <hlogn/calibrate/extrapolate.hpp>
 #include <hlogn/calibrate/import.hpp>
+#include <hlogn/calibrate/profile.hpp>
 #include <hlogn/plan.hpp>
 #include <hlogn/scale.hpp>
 
@@ -63,7 +64,7 @@ std::pair<std::string, std::string> extrapolate_runs(const std::string& file,
 
 std::vector<JobTuple> jobs_in(const std::string& file) {
   std::vector<JobTuple> tuples;
-  for (const Job& job : load_jobs(file)) {
+  for (const Job& job : load_jobs(file, load_or_infer_workload)) {
     tuples.emplace_back(job.workload, job.settings, job.runs, job.ranks_per_node);
   }
   return tuples;

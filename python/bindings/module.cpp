@@ -2,6 +2,7 @@
 
 #include <hlogn/calibrate/accept.hpp>
 #include <hlogn/calibrate/import.hpp>
+#include <hlogn/calibrate/profile.hpp>
 #include <hlogn/calibrate/validate.hpp>
 #include <hlogn/files.hpp>
 #include <hlogn/parameters.hpp>
@@ -80,7 +81,7 @@ void bind_nouns(py::module_& module) {
 
   module.def("load_machine", [](const std::string& f) { return load_machine(f); }, Unlocked());
   module.def("parse_machine", parse_machine, Unlocked());
-  module.def("load_workload", load_workload, Unlocked());
+  module.def("load_workload", load_or_infer_workload, Unlocked());
   module.def("parse_workload", parse_workload, Unlocked());
   module.def("calibrate", calibrate_cluster);
   module.def("import_files", import_files, Unlocked());

@@ -70,7 +70,7 @@ class Workload:
 
 
 def load_workload(name: FilePath) -> Workload:
-    """The built-in "npb-ep", "npb-cg" or "stencil", or a description file."""
+    """The built-in "npb-ep", "npb-cg" or "stencil", a description file, or a folder of profiles."""
     return Workload._of(_core.load_workload(args.path(name)))
 
 

@@ -2,4 +2,6 @@ if(TARGET _core)
   foreach(name bad_input docs notebooks package plots report schemas wheel)
     hlogn_pytest(test_${name}.py LABEL python)
   endforeach()
+  # Where ccache has nothing, it compiles the whole library.
+  set_tests_properties(python.test_wheel PROPERTIES TIMEOUT 1500)
 endif()

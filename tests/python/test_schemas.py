@@ -23,6 +23,7 @@ BRANCHES = (steps.copy("h2d", 8), steps.halo(2, 8), steps.exchange("shift", 8))
 WORKLOAD = {
     "parameters": {"n": 1, "c": {"default": "a", "choices": {"a": {}}}},
     "size": {"parameter": "n"},
+    "timed_on": {"cpu": "a model"},
     "steps": [
         steps.repeat(2, steps.overlap(*BRANCHES), steps.collective("bcast", 8)),
         steps.fastest(steps.compute("a", flops=1), steps.compute("b", seconds=1)),

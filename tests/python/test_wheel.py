@@ -23,6 +23,7 @@ def test_the_wheel_brings_the_package_the_commands_and_the_configs(
     if not shutil.which("ccache"):
         pytest.skip("without ccache, the wheel would take as long as the whole build")
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    environment["CCACHE_SLOPPINESS"] = "locale"
 
     def run(*command):
         return subprocess.run(

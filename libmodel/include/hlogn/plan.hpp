@@ -24,7 +24,8 @@ struct Job {
 };
 
 /// Workload files are taken relative to `file`. Throws InputError.
-[[nodiscard]] std::vector<Job> load_jobs(const std::filesystem::path& file);
+[[nodiscard]] std::vector<Job> load_jobs(const std::filesystem::path& file,
+                                         Workload (*load)(const std::string&) = load_workload);
 
 /// What nodes cost, beside their own price and power. The defaults are assumed.
 struct Tariff {

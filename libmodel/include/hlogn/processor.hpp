@@ -64,4 +64,12 @@ struct Processor {
                                               std::string_view kernel) const;
 };
 
+struct RankRates {
+  Estimate flops;
+  Estimate bandwidth;
+};
+
+/// What each of `ranks` busy ranks gets of a CPU, with data that no cache holds.
+[[nodiscard]] RankRates rank_rates(const Processor& cpu, int ranks);
+
 }  // namespace hlogn

@@ -48,6 +48,15 @@ struct WorkloadParameter {
   std::vector<Choice> choices;
 };
 
+/// The processor on which a description's stated seconds were measured.
+struct TimedOn {
+  std::string cpu;
+  /// What each of so many busy ranks got of it; the rates are 0 if not known.
+  int ranks = 1;
+  double flops = 0;
+  double bandwidth = 0;
+};
+
 /// A program as a function of its ranks and its problem size.
 struct Workload {
   std::string name;
@@ -62,6 +71,9 @@ struct Workload {
   /// The numeric parameter along which the problem grows, if any; and whether it is a whole number.
   std::string size;
   bool whole_size = false;
+  std::optional<TimedOn> timed_on;
+  /// Every prediction carries them.
+  std::vector<std::string> notes;
 
   [[nodiscard]] const WorkloadParameter* parameter(std::string_view name) const;
 };

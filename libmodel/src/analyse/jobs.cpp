@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t kMostJobs = 256;
 
-Job read_job(const Field& field, const std::filesystem::path& folder) {
+Job read_job(const Field& field, const std::filesystem::path& folder,
+             Workload (*load)(const std::string&)) {
   field.allow({"workload", "set", "runs", "ranks_per_node"});
   const std::string name = field.at("workload").text();
   const std::vector<std::string> built_in = builtin_workloads();
@@ -21,7 +22,7 @@ Job read_job(const Field& field, const std::filesystem::path& folder) {
         .fail(in_quotes(name) + " is neither a built-in workload nor a file beside this one",
               suggest(name, built_in));
   }
-  Job job{load_workload(is_file ? (folder / name).string() : name)};
+  Job job{load(is_file ? (folder / name).string() : name)};
   if (const auto runs = field.find("runs")) job.runs = runs->integer(1, kMostRuns);
   if (const auto ranks = field.find("ranks_per_node"))
     job.ranks_per_node = ranks->integer(1, kMaxCores);
@@ -41,7 +42,8 @@ Job read_job(const Field& field, const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::vector<Job> load_jobs(const std::filesystem::path& file) {
+std::vector<Job> load_jobs(const std::filesystem::path& file,
+                           Workload (*load)(const std::string&)) {
   const Field root = Field::parse(read_text(file), file.string());
   root.require_format("hlogn-jobs", true);
   root.allow({"format", "version", "jobs"});
@@ -53,7 +55,7 @@ std::vector<Job> load_jobs(const std::filesystem::path& file) {
   }
   std::vector<Job> jobs;
   jobs.reserve(items.size());
-  for (const Field& item : items) jobs.push_back(read_job(item, file.parent_path()));
+  for (const Field& item : items) jobs.push_back(read_job(item, file.parent_path(), load));
   return jobs;
 }
 

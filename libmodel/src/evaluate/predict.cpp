@@ -120,6 +120,7 @@ Prediction Predictor::predict(const Layout& layout) {
   state.shape(*placement.slices().front().group, layout);
   Prediction prediction = describe(state.machine, placement);
   prediction.settings = state.settings;
+  std::ranges::copy(state.workload.notes, std::back_inserter(prediction.notes));
 
   scope.set("ranks", prediction.ranks);
   prediction.active_ranks =
@@ -134,9 +135,12 @@ Prediction Predictor::predict(const Layout& layout) {
 
   const auto implementation = state.settings.find("implementation");
   const Run run{
-      state.machine, placement, scope,
+      state.machine,
+      placement,
+      scope,
       implementation == state.settings.end() ? std::string_view() : implementation->second,
-      prediction};
+      prediction,
+      state.workload.timed_on ? &*state.workload.timed_on : nullptr};
   Cost cost = evaluate(state.workload.steps, run).finish();
   if (cost.total() == 0) {
     throw InputError(state.workload.place,

@@ -9,11 +9,30 @@
 #include "evaluate/collective.hpp"
 #include "evaluate/compute.hpp"
 #include "evaluate/paths.hpp"
+#include "evaluate/timed.hpp"
 
 namespace hlogn {
 namespace {
 
 constexpr std::int64_t kMost = std::int64_t{1} << 53;
+
+/// Stated seconds follow the processor, unless they stand for communication.
+void restate(const Step& step, const Work& work, const Run& run, std::vector<Cost>& costs) {
+  const std::string_view part = step.option("counts_as", "compute");
+  if (work.device != "cpu" || (part == "compute" && run.timed_on == nullptr)) return;
+  for (std::size_t s = 0; s < costs.size(); ++s) {
+    Estimate seconds{part == "communication" ? work.seconds : costs[s].total()};
+    if (part != "communication" && run.timed_on != nullptr) {
+      seconds =
+          time_factor(*run.timed_on, run.placement.slices()[s], run.prediction) * work.seconds;
+    }
+    costs[s] = {.busy = seconds.value};
+    costs[s].add(part == "compute"   ? &Breakdown::compute
+                 : part == "waiting" ? &Breakdown::waiting
+                                     : &Breakdown::communication,
+                 Source::Cpu, seconds);
+  }
+}
 
 Timeline compute(const Step& step, const Run& run, double times) {
   const auto amount = [&](std::string_view key, double fallback = 0) {
@@ -34,7 +53,9 @@ Timeline compute(const Step& step, const Run& run, double times) {
                   .copy_in = amount("copy_in"),
                   .copy_out = amount("copy_out"),
                   .balanced = amount("balance") != 0};
-  return {run.placement, compute_cost(run.placement, work, times, run.prediction)};
+  std::vector<Cost> costs = compute_cost(run.placement, work, times, run.prediction);
+  if (work.seconds > 0) restate(step, work, run, costs);
+  return {run.placement, std::move(costs)};
 }
 
 Timeline copy(const Step& step, const Run& run) {
@@ -151,7 +172,8 @@ Timeline fastest(const Step& step, const Run& run, double times) {
   for (const auto& branch : step.branches) {
     Prediction record = before;
     Timeline timeline = evaluate(
-        branch, {run.machine, run.placement, run.scope, run.implementation, record}, times);
+        branch, {run.machine, run.placement, run.scope, run.implementation, record, run.timed_on},
+        times);
     const double seconds = timeline.finish().total();
     if (seconds > 0 && seconds < least) {
       least = seconds;

@@ -14,6 +14,7 @@ struct Run {
   Scope& scope;
   std::string_view implementation;
   Prediction& prediction;
+  const TimedOn* timed_on = nullptr;
 };
 
 /// The steps in order, once; the loops around them run them `times` in all.

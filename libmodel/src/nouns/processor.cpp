@@ -70,4 +70,10 @@ const KernelRate* Processor::find_kernel(std::string_view implementation,
   return found == kernels.end() ? nullptr : &*found;
 }
 
+RankRates rank_rates(const Processor& cpu, int ranks) {
+  constexpr double kBeyondCaches = 1e15;
+  return {cpu.fp64.at(ranks) * (1.0 / ranks),
+          cpu.bandwidth.at(ranks, kBeyondCaches) * (1.0 / ranks)};
+}
+
 }  // namespace hlogn

@@ -24,6 +24,17 @@ double grid_extent(double ranks, double dimensions, double axis) {
   return process_grid(std::llround(ranks), static_cast<int>(dimensions))[static_cast<int>(axis)];
 }
 
+/// through(x, x1, y1, x2, y2, ...): straight in log(x) between rising points, level beyond them.
+double through(const double* values, int count) {
+  if (count < 3 || count % 2 == 0) return std::numeric_limits<double>::quiet_NaN();
+  const double x = values[0];
+  int above = 1;
+  while (above + 2 < count && values[above] < x) above += 2;
+  const double* const at = values + above;
+  if (above == 1 || x >= at[0]) return at[1];
+  return std::lerp(at[-1], at[1], std::log(x / at[-2]) / std::log(at[0] / at[-2]));
+}
+
 bool has_assignment(std::string_view text) {
   for (auto at = text.find('='); at != std::string_view::npos; at = text.find('=', at + 1)) {
     const bool ends_comparison = at > 0 && std::string_view("<>!=").find(text[at - 1]) < 4;
@@ -45,6 +56,7 @@ std::unique_ptr<mu::Parser> new_parser() {
   for (const auto& [name, function] : functions) parser->DefineFun(name, function);
   parser->DefineFun("mod", +[](double a, double b) { return std::fmod(a, b); });
   parser->DefineFun("grid", grid_extent);
+  parser->DefineFun("through", through);
   return parser;
 }
 

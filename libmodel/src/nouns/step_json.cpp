@@ -28,7 +28,7 @@ const std::vector<Form>& forms() {
       {"compute",
        {"flops", "bytes", "working_set", "seconds", "launches", "copy_in", "copy_out", "balance",
         "threads"},
-       {"device", "precision"},
+       {"device", "precision", "counts_as"},
        false},
       {"copy", {"bytes", "count"}, {"host_memory"}},
       {"halo", {"bytes", "halo", "bytes_y", "bytes_z", "periodic", "chunk"}, {"memory"}},
@@ -37,7 +37,7 @@ const std::vector<Form>& forms() {
        {"bytes", "ranks", "stride", "chunk", "element_bytes"},
        {"algorithm", "memory"},
        false},
-      {"repeat", {"repeat"}, {}},
+      {"repeat", {"repeat"}, {"name"}},
       {"overlap", {}, {}, false},
       {"fastest", {}, {}, false},
   };
@@ -49,6 +49,7 @@ Names choices_of(std::string_view key) {
   if (key == "exchange") return {"xor", "shift", "transpose"};
   if (key == "collective") return collective_names();
   if (key == "device") return {"cpu", "gpu", "hybrid"};
+  if (key == "counts_as") return {"compute", "communication", "waiting"};
   if (key == "precision") return {"fp64", "fp32"};
   if (key == "host_memory") return {"pinned", "pageable"};
   if (key == "memory") return memory_names();
@@ -141,7 +142,7 @@ Step read_step(const Field& field) {
 
 Json write_step(const Step& step) {
   const std::string& key = forms()[static_cast<std::size_t>(step.kind)].key;
-  Json out = Json::object().set(key, step.subject);
+  Json out = Json::object().set_unless("name", step.option("name", "")).set(key, step.subject);
   for (const auto& [name, formula] : step.formulas) out.set(name, write_formula(formula));
   for (const auto& [name, option] : step.options) out.set(name, option);
   if (step.kind == Step::Kind::Repeat) {

@@ -67,6 +67,21 @@ void read_size(const Field& field, Workload& workload) {
   workload.size = numeric[(field.is_object() ? field.at("parameter") : field).choice(numeric)];
 }
 
+TimedOn read_timed_on(const Field& field) {
+  field.allow({"cpu", "ranks", "flops", "bandwidth"});
+  TimedOn timed{field.at("cpu").text(), field.integer_or("ranks", 1, 1, 1 << 20)};
+  if (field.find("flops") || field.find("bandwidth")) {
+    timed.flops = field.at("flops").quantity(Dimension::FlopRate);
+    timed.bandwidth = field.at("bandwidth").quantity(Dimension::Bandwidth);
+  }
+  return timed;
+}
+
+Json write_timed_on(const TimedOn& timed) {
+  Json out = Json::object().set("cpu", timed.cpu).set_unless("ranks", timed.ranks, 1);
+  return out.set_unless("flops", timed.flops).set_unless("bandwidth", timed.bandwidth);
+}
+
 void check_steps(const std::vector<Step>& steps, Scope& scope) {
   for (const Step& step : steps) {
     for (const auto& formula : step.formulas) scope.check(formula.second);
@@ -86,7 +101,7 @@ Workload parse_workload(std::string_view json, const std::string& file) {
   root.require_format(kFormat, true);
   root.allow({"format", "version", "name", "description", "parameters", "let", "ranks_per_node",
               "threads", "active_ranks", "memory", "gpu_memory", "size", "low_factor",
-              "high_factor", "communication_share", "steps"});
+              "high_factor", "communication_share", "timed_on", "notes", "steps"});
   Workload workload{.name = root.text_or("name", std::filesystem::path(file).stem().string()),
                     .description = root.text_or("description"),
                     .place = {file}};
@@ -123,6 +138,8 @@ Workload parse_workload(std::string_view json, const std::string& file) {
   read("memory", Dimension::Size);
   read("gpu_memory", Dimension::Size);
   for (const char* key : {"low_factor", "high_factor", "communication_share"}) read(key);
+  if (const auto timed = root.find("timed_on")) workload.timed_on = read_timed_on(*timed);
+  if (const auto notes = root.find("notes")) workload.notes = notes->texts();
   workload.steps = read_steps(root.at("steps"));
   check_steps(workload.steps, scope);
   return workload;
@@ -160,6 +177,8 @@ std::string to_json(const Workload& workload) {
         Json::object().set("parameter", workload.size).set_unless("whole", workload.whole_size));
   }
   for (const auto& [key, formula] : workload.formulas) out.set(key, write_formula(formula));
+  if (workload.timed_on) out.set("timed_on", write_timed_on(*workload.timed_on));
+  if (!workload.notes.empty()) out.set("notes", Json::list(workload.notes));
   out.set("let", Json::object(workload.let, write_formula));
   return out.set("steps", write_steps(workload.steps)).dump();
 }

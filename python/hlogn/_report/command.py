@@ -15,7 +15,7 @@ from .._machine import machines_of
 from .._planning import Job, load_jobs
 from . import Report, report
 
-_EXAMPLES = """examples:
+_EXAMPLES = """Example:
   hlogn report --machine M.json --workload npb-cg --set class=D --out report.html
   hlogn report --machine A.json --machine B.json --jobs mix.json --deadline 30d --csv tables
   hlogn report runs.csv --scaling strong --nodes 64,128,256 --charge-rate 1.5"""

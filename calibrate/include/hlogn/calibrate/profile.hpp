@@ -1,0 +1,141 @@
+// Profiles of a program that nobody described, and the Workload that follows from them.
+//
+//   const Workload lammps = infer_workload(load_profiles("profiles"));
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <hlogn/machine.hpp>
+#include <hlogn/workload.hpp>
+
+namespace hlogn {
+
+/// One rank's calls at one site, of about one size. docs/profiling.md defines the members.
+struct SiteRecord {
+  std::string site;
+  std::string function;
+  std::string call;
+  std::string kind;
+  int size_class = 0;
+  bool to_self = false;
+  int members = 0;
+  int stride = 0;
+  double calls = 0;
+  double bytes = 0;
+  double seconds = 0;
+  double compute = 0;
+  double overlapped = 0;
+  double rounds = 0;
+  std::map<int, double> peers;
+  std::vector<double> samples;
+};
+
+struct RankProfile {
+  int rank = 0;
+  std::string host;
+  /// From MPI_Init to MPI_Finalize; the part of it in MPI; and the computing beside transfers.
+  double seconds = 0;
+  double mpi_seconds = 0;
+  double overlapped_seconds = 0;
+  std::vector<SiteRecord> records;
+};
+
+struct ProfiledRun {
+  /// Of its folder.
+  std::string name;
+  std::string program;
+  double program_bytes = 0;
+  std::vector<std::string> arguments;
+  /// The problem's size, as the user gave it; 0 if not.
+  double size = 0;
+  std::string mpi;
+  std::string cpu;
+  int ranks = 0;
+  int nodes = 0;
+  /// Empty for a complete run; else why it is partial.
+  std::string flaw;
+  std::vector<RankProfile> by_rank;
+};
+
+struct Profiles {
+  std::filesystem::path folder;
+  /// By rising ranks.
+  std::vector<ProfiledRun> runs;
+  /// That on which they ran, if the folder has it.
+  std::optional<Machine> machine;
+};
+
+inline constexpr const char* kProfiledMachineFile = "machine.json";
+
+/// These throw InputError; the second also for profiles of different programs.
+[[nodiscard]] ProfiledRun load_profiled_run(const std::filesystem::path& folder);
+[[nodiscard]] Profiles load_profiles(const std::filesystem::path& folder);
+
+/// Seconds are means over the ranks; calls and bytes are their sums.
+struct RunSummary {
+  struct Site {
+    std::string site;
+    std::string function;
+    std::string call;
+    std::string kind;
+    double calls = 0;
+    double bytes = 0;
+    double seconds = 0;
+    double waiting = 0;
+    /// Before these calls.
+    double compute = 0;
+  };
+  struct Messages {
+    double count = 0;
+    double bytes = 0;
+  };
+  /// These three and `unmodelled` add up to `seconds`.
+  double seconds = 0;
+  double compute = 0;
+  double transfer = 0;
+  double waiting = 0;
+  std::map<std::string, double> unmodelled;
+  double overlapped = 0;
+  /// By how much the busiest rank computes more than the mean.
+  double imbalance = 0;
+  /// The most costly first.
+  std::vector<Site> sites;
+  /// Between ranks, by the power of two that their size lies below.
+  std::map<double, Messages> sizes;
+
+  /// R: computing over all the rest.
+  [[nodiscard]] double ratio() const { return compute / (seconds - compute); }
+};
+
+[[nodiscard]] RunSummary summarise(const ProfiledRun& run);
+[[nodiscard]] std::string to_json(const Profiles& profiles);
+
+/// From the complete runs. Throws InputError unless they have two rank counts.
+[[nodiscard]] Workload infer_workload(const Profiles& profiles);
+/// load_workload(), which also takes a folder of profiles.
+[[nodiscard]] Workload load_or_infer_workload(const std::string& name);
+
+struct ProfileOptions {
+  std::filesystem::path folder;
+  std::optional<double> size;
+  /// The program's standard output goes to standard error.
+  bool keep_stdout_free = false;
+};
+
+struct ProfiledJob {
+  /// The new run's; it does not exist if no rank reached MPI_Init.
+  std::filesystem::path folder;
+  /// As a shell gives it.
+  int status = 0;
+};
+
+/// Runs the command, never through a shell, with the profiler preloaded into all that it starts.
+[[nodiscard]] ProfiledJob run_profiled(const std::vector<std::string>& command,
+                                       const ProfileOptions& options);
+
+}  // namespace hlogn

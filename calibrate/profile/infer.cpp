@@ -1,0 +1,381 @@
+// From profiles to a Workload. docs/profiling.md gives the method.
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/profile.hpp>
+#include <hlogn/calibrate/statistics.hpp>
+#include <hlogn/json_writer.hpp>
+#include <hlogn/rounds.hpp>
+
+#include "profile/laws.hpp"
+#include "profile/streams.hpp"
+
+namespace hlogn {
+namespace {
+
+// All assumed. The relative deviation of a prediction at a profiled scale, and what each doubling
+// of the ranks or the size beyond the profiles adds:
+constexpr double kLeastSigma = 0.08;
+constexpr double kSigmaPerDoubling = 0.12;
+/// A count or a size that strays this far from its best law changes with scale in its own way.
+constexpr double kIrregular = 0.2;
+/// Smaller parts of the time are worth neither a note nor an overlap.
+constexpr double kLeastPart = 0.01;
+
+const std::map<std::string, std::string> kUnmodelled{
+    {"io", "MPI's file I/O"},
+    {"one-sided", "One-sided calls"},
+    {"setup", "Making communicators"},
+    {"other", "Neighbourhood collectives and calls between groups"}};
+
+std::string whole(const std::string& expression) {
+  const bool is_whole = expression.find_first_not_of("0123456789") == std::string::npos;
+  return is_whole ? expression : fmt::format("floor({} + 0.5)", expression);
+}
+
+Json stated(const std::string& name, const std::string& seconds) {
+  return Json::object().set("compute", name).set("seconds", seconds);
+}
+
+class Inferrer {
+ public:
+  explicit Inferrer(const Profiles& profiles) : profiles_(profiles) {
+    std::set<int> scales;
+    for (const ProfiledRun& run : profiles.runs) {
+      if (!run.flaw.empty()) {
+        notes_.push_back(
+            fmt::format("The profile {} is partial and is left out: {}.", run.name, run.flaw));
+        continue;
+      }
+      runs_.push_back(&run);
+      summaries_.push_back(summarise(run));
+      scales.insert(run.ranks);
+    }
+    if (scales.size() < 2) {
+      throw InputError({profiles.folder.string()},
+                       fmt::format("it has complete profiles at {} rank count(s)", scales.size()),
+                       "profile the program at two or more, such as 2, 4 and 8 ranks");
+    }
+    const auto unsized = std::ranges::count(runs_, 0, &ProfiledRun::size);
+    if (unsized > 0 && unsized < std::ssize(runs_)) {
+      throw InputError({profiles.folder.string()}, "only some of its profiles give their size",
+                       "profile all with --size, or move the others out");
+    }
+    if (unsized == 0) size_ = "relative_size";
+  }
+
+  Json describe() {
+    Json steps = Json::list();
+    add_traffic(steps);
+    add_the_rest(steps);
+    note_limits();
+    Json out = Json::document("hlogn-workload").set("name", largest().program);
+    out.set("description", fmt::format("Inferred from {} profiles, on {} to {} ranks", runs_.size(),
+                                       runs_.front()->ranks, largest().ranks));
+    if (!size_.empty()) {
+      out.set("parameters", Json::object().set("size", largest().size)).set("size", "size");
+    }
+    out.set_unless("ranks_per_node", usual_ranks_per_node()).set("timed_on", timed_on());
+    out.set("let", definitions(steps.dump_line()));
+    out.set("low_factor", "1 / doubt").set("high_factor", "doubt");
+    return out.set("steps", steps).set("notes", Json::list(notes_));
+  }
+
+ private:
+  [[nodiscard]] const ProfiledRun& largest() const { return *runs_.back(); }
+
+  /// `figure` takes a run's index, and gives nothing to leave that run out.
+  [[nodiscard]] std::vector<Observation> observe(auto figure) const {
+    std::vector<Observation> observed;
+    for (std::size_t r = 0; r < runs_.size(); ++r) {
+      const std::optional<double> value = figure(r);
+      const double size = size_.empty() ? 1 : runs_[r]->size / largest().size;
+      if (value) observed.push_back({1.0 * runs_[r]->ranks, size, *value});
+    }
+    return observed;
+  }
+
+  /// The medians of a figure that no law is fitted to.
+  [[nodiscard]] std::map<double, double> by_ranks(auto figure) const {
+    std::map<double, std::vector<double>> all;
+    for (const auto& [ranks, size, value] : observe(figure)) all[ranks].push_back(value);
+    std::map<double, double> medians;
+    for (const auto& [ranks, values] : all) medians[ranks] = median(values);
+    return medians;
+  }
+
+  /// Beyond the profiles, the work of all ranks together grows as it did over the last three.
+  [[nodiscard]] std::string compute() const {
+    const Growth growth =
+        fit_growth(observe([&](auto r) { return summaries_[r].compute; }), work_laws());
+    const auto last = growth.levels.rbegin();
+    const auto first = std::next(last, std::min<std::ptrdiff_t>(std::ssize(growth.levels), 3) - 1);
+    const double power =
+        std::log(last->second / first->second) / std::log(last->first / first->first);
+    if (!(power > kLeastPart)) return growth.expression(size_);
+    return fmt::format("{} * beyond^{:.3g}", growth.expression(size_), std::min(power, 1.0));
+  }
+
+  [[nodiscard]] Json definitions(const std::string& steps) const {
+    Json let = Json::object().set("beyond", fmt::format("max(ranks / {}, 1)", largest().ranks));
+    std::string doublings = "log2(beyond)";
+    if (!size_.empty()) {
+      let.set(size_, fmt::format("size / {}", largest().size));
+      const auto [least, most] = std::ranges::minmax(runs_, {}, &ProfiledRun::size);
+      doublings += fmt::format(" + log2(max(size / {}, {} / size, 1))", most->size, least->size);
+    }
+    std::string used = steps;
+    const auto all = law_definitions();
+    for (const auto& [name, text] : all) {
+      if (steps.find(name) != std::string::npos) used += text;
+    }
+    for (const auto& [name, text] : all) {
+      if (used.find(name) != std::string::npos) let.set(name, text);
+    }
+    let.set("compute", compute());
+    return let.set("doubt", fmt::format("exp({:.4g} * sqrt({:.3g}^2 + ({:.3g} * ({}))^2))", kZ90,
+                                        std::hypot(kLeastSigma, unknown_part_),
+                                        kSigmaPerDoubling + irregular_part_ / 2, doublings));
+  }
+
+  /// The members of a collective's communicator, if they are not all ranks.
+  void add_group(const Stream& stream, const Stream::Seen& last, Json& step) {
+    const auto always = [&](auto members) {
+      for (std::size_t r = 0; r < runs_.size(); ++r) {
+        const Stream::Seen& seen = stream.seen[r];
+        if (seen.count > 0 && seen.members != members(runs_[r]->ranks)) return false;
+      }
+      return true;
+    };
+    if (always([](int ranks) { return ranks; })) return;
+    std::string members;
+    for (const int dimensions : {3, 2}) {
+      for (int axis = dimensions - 1; axis >= 0; --axis) {
+        if (!always([&](int ranks) { return process_grid(ranks, dimensions)[axis]; })) continue;
+        members = fmt::format("grid(ranks, {}, {})", dimensions, axis);
+      }
+    }
+    if (members.empty()) {
+      const int groups = std::max(largest().ranks / std::max(last.members, 1), 1);
+      const bool fixed = always([&](int) { return last.members; });
+      members = fmt::format("(mod(ranks, {0}) == 0 ? {1}{0} : ranks)",
+                            fixed ? last.members : groups, fixed ? "" : "ranks / ");
+    }
+    step.set("ranks", members);
+    if (last.strided) step.set("stride", "ranks / " + members);
+  }
+
+  /// A rank sends to itself along an axis that is not divided yet, which the next doubling divides.
+  [[nodiscard]] std::string remote_part(const Stream& stream) const {
+    std::map<double, double> parts = by_ranks([&](auto r) {
+      const bool tells = stream.seen[r].count > 0 && runs_[r]->ranks > 1;
+      return tells ? std::optional(stream.seen[r].remote) : std::nullopt;
+    });
+    if (parts.empty()) return " * 0";
+    if (largest().ranks < kFullGrid) parts[std::max(2 * largest().ranks, kFullGrid)] = 1;
+    const std::string text = through(parts);
+    return text == "1" ? "" : " * " + text;
+  }
+
+  [[nodiscard]] Json exchanges(const Stream::Seen& last, const Growth& count,
+                               const std::string& bytes, int at_once) const {
+    const auto exchange = [&](const std::string& distance) {
+      Json step = Json::object().set("exchange", "shift").set("bytes", bytes);
+      return step.set_unless("distance", distance, "1").set_unless("count", at_once, 1);
+    };
+    const int dimensions = count.law->dimensions;
+    const double power =
+        std::min(std::log(last.distance) / std::log(std::max(largest().ranks, 2)), 1.0);
+    if (dimensions == 0) {
+      const std::string far =
+          fmt::format("max(floor(min(ranks^{:.2g} + 0.5, ranks / 2)), 1)", power);
+      return Json::list().push(exchange(power < 0.1 ? "1" : far));
+    }
+    Json steps = Json::list();
+    std::string distance = "1";
+    for (int axis = 0; axis < dimensions; ++axis) {
+      const std::string extent = fmt::format("grid(ranks, {}, {})", dimensions, axis);
+      steps.push(exchange(distance).set("if", extent + " > 1"));
+      distance = axis == 0 ? extent : fmt::format("{} * {}", distance, extent);
+    }
+    return steps;
+  }
+
+  /// Empty for a site that only a single rank alone ever reached.
+  [[nodiscard]] std::optional<Json> loop_of(const Stream& stream) {
+    const auto& seen = stream.seen;
+    const auto counts = observe(
+        [&](auto r) { return runs_[r]->ranks > 1 ? std::optional(seen[r].count) : std::nullopt; });
+    if (std::ranges::all_of(counts, [](auto& at) { return at.value == 0; })) return std::nullopt;
+    const auto last = std::find_if(seen.rbegin(), seen.rend(), [](auto& s) { return s.count > 0; });
+    const bool messages = stream.collective.empty();
+    const Growth count = fit_growth(counts, count_laws());
+    const Growth size = fit_growth(observe([&](auto r) {
+                                     const bool tells =
+                                         seen[r].count > 0 && (messages || runs_[r]->ranks > 1);
+                                     return tells ? std::optional(seen[r].bytes) : std::nullopt;
+                                   }),
+                                   messages ? message_size_laws() : collective_size_laws());
+    if (count.misfit > kIrregular || (last->bytes > 0 && size.misfit > kIrregular)) {
+      irregular_part_ += seen.back().seconds / summaries_.back().seconds;
+      ++irregular_;
+    }
+    std::string repeats = count.expression(size_);
+    Json steps = Json::list();
+    if (messages) {
+      const int at_once = static_cast<int>(std::lround(last->at_once));
+      steps = exchanges(*last, count, size.expression(size_), at_once);
+      // Each turn of the loop goes along every divided axis.
+      const int dimensions = count.law->dimensions;
+      const std::string axes = fmt::format(" * axes{}", dimensions);
+      if (const auto at = repeats.find(axes); at != std::string::npos) {
+        repeats.erase(at, axes.size());
+      } else if (dimensions > 0) {
+        repeats += fmt::format(" / max(axes{}, 1)", dimensions);
+      }
+      repeats += remote_part(stream);
+      if (at_once > 1) repeats += fmt::format(" / {}", at_once);
+    } else {
+      Json step =
+          Json::object().set("collective", stream.collective).set("bytes", size.expression(size_));
+      add_group(stream, *last, step);
+      steps.push(step);
+    }
+    return Json::object()
+        .set("name", stream.label)
+        .set("repeat", whole(repeats))
+        .set("steps", steps);
+  }
+
+  void add_traffic(Json& steps) {
+    std::vector<Stream> streams = streams_of(runs_);
+    const auto volume = [](const Stream& s) { return s.seen.back().count * s.seen.back().bytes; };
+    std::ranges::sort(streams, {}, [&](const Stream& s) { return std::pair(-volume(s), s.label); });
+    const RunSummary& summary = summaries_.back();
+    Json hidden = Json::list();
+    bool overlaps = false;
+    std::vector<Json> exposed;
+    for (const Stream& stream : streams) {
+      const std::optional<Json> loop = loop_of(stream);
+      if (!loop) continue;
+      const bool beside = stream.seen.back().overlapped > kLeastPart * summary.compute;
+      beside ? void(hidden.push(*loop)) : exposed.push_back(*loop);
+      overlaps = overlaps || beside;
+    }
+    const double part = overlaps ? std::min(summary.overlapped / summary.compute, 1.0) : 0;
+    steps.push(
+        stated("computing", overlaps ? fmt::format("{:.4g} * compute", 1 - part) : "compute"));
+    if (overlaps) {
+      const Json beside =
+          stated("computing beside transfers", fmt::format("{:.4g} * compute", part));
+      steps.push(Json::object().set("overlap", Json::list().push(beside).push(hidden)));
+    }
+    for (const Json& loop : exposed) steps.push(loop);
+  }
+
+  /// Waiting is a part of the computing. The latest of n ranks is late by about sqrt(log n).
+  void add_the_rest(Json& steps) {
+    const auto waiting = by_ranks(
+        [&](auto r) { return summaries_[r].waiting / std::max(summaries_[r].compute, 1e-12); });
+    const std::string text =
+        fmt::format("(ranks > 1) * compute * {} * sqrt(1 + log2(beyond) / {:.4g})",
+                    through(waiting), std::log2(largest().ranks));
+    steps.push(stated("waiting for late ranks", text).set("counts_as", "waiting"));
+    for (const auto& [kind, name] : kUnmodelled) {
+      const auto seconds = by_ranks([&](auto r) {
+        const auto found = summaries_[r].unmodelled.find(kind);
+        return found == summaries_[r].unmodelled.end() ? 0 : found->second;
+      });
+      if (std::ranges::all_of(seconds, [](auto& at) { return at.second == 0; })) continue;
+      steps.push(
+          stated(name + ", not modelled", through(seconds)).set("counts_as", "communication"));
+      const double part = seconds.rbegin()->second / summaries_.back().seconds;
+      unknown_part_ += part;
+      if (part < kLeastPart) continue;
+      notes_.push_back(
+          fmt::format("{} took {:.0f}% of the largest profile. That is not modelled, and "
+                      "keeps its seconds at any scale and on any network.",
+                      name, 100 * part));
+    }
+  }
+
+  void note_limits() {
+    if (irregular_part_ >= kLeastPart) {
+      notes_.push_back(
+          fmt::format("The traffic of {} site(s), with {:.0f}% of the largest profile's time, "
+                      "changes with scale "
+                      "by no simple law, so beyond the profiles it is less sure.",
+                      irregular_, 100 * irregular_part_));
+    }
+    if (largest().ranks < kFullGrid) {
+      notes_.emplace_back(
+          "Fewer than 8 ranks cannot show whether the program divides a third axis; "
+          "for larger jobs, add a profile on 8.");
+    }
+    const auto differs = [&](const ProfiledRun* run) {
+      return run->arguments != largest().arguments;
+    };
+    if (size_.empty() && std::ranges::any_of(runs_, differs)) {
+      notes_.emplace_back(
+          "The profiled runs differ in their arguments. If they differ in their "
+          "problem too, profile them with --size.");
+    }
+  }
+
+  /// Runs within one node do not tell how a larger job is laid out.
+  [[nodiscard]] std::optional<int> usual_ranks_per_node() const {
+    std::map<int, int> votes;
+    for (const ProfiledRun* run : runs_) {
+      if (run->nodes > 1) ++votes[std::min((run->ranks + run->nodes - 1) / run->nodes, kMaxCores)];
+    }
+    if (votes.empty()) return std::nullopt;
+    return std::ranges::max_element(votes, {}, [](auto& vote) { return vote.second; })->first;
+  }
+
+  [[nodiscard]] Json timed_on() const {
+    Json out = Json::object().set("cpu", largest().cpu);
+    if (!profiles_.machine) return out;
+    const NodeGroup& group = profiles_.machine->groups.front();
+    const int busy = std::min(
+        largest().ranks / largest().nodes * std::min(group.nodes_per_host, largest().nodes),
+        kMaxCores);
+    const RankRates rates = rank_rates(group.cpu, busy);
+    return out.set("ranks", busy)
+        .set("flops", rates.flops.value)
+        .set("bandwidth", rates.bandwidth.value);
+  }
+
+  /// The fewest ranks that divide all three axes.
+  static constexpr int kFullGrid = 8;
+
+  const Profiles& profiles_;
+  std::vector<const ProfiledRun*> runs_;
+  std::vector<RunSummary> summaries_;
+  /// The name of the size over the largest run's; empty if none is given.
+  std::string size_;
+  std::vector<std::string> notes_;
+  int irregular_ = 0;
+  /// Of the largest run's time.
+  double irregular_part_ = 0;
+  double unknown_part_ = 0;
+};
+
+}  // namespace
+
+Workload infer_workload(const Profiles& profiles) {
+  return parse_workload(Inferrer(profiles).describe().dump_line(), profiles.folder.string());
+}
+
+Workload load_or_infer_workload(const std::string& name) {
+  const std::vector<std::string> built_in = builtin_workloads();
+  std::error_code ignored;
+  const bool is_folder =
+      std::ranges::count(built_in, name) == 0 && std::filesystem::is_directory(name, ignored);
+  return is_folder ? infer_workload(load_profiles(name)) : load_workload(name);
+}
+
+}  // namespace hlogn

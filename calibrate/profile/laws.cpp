@@ -1,0 +1,190 @@
+#include "profile/laws.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/statistics.hpp>
+#include <hlogn/rounds.hpp>
+
+namespace hlogn {
+namespace {
+
+/// Levels within this of each other are one.
+constexpr double kAlike = 0.005;
+/// What a law must gain in misfit for each place that it stands further back, and for each unit of
+/// the size's power away from its own.
+constexpr double kPerPlace = 0.004;
+constexpr double kPerPower = 0.02;
+
+double sum_over_axes(double ranks, int dimensions, auto term) {
+  double sum = 0;
+  for (const std::int64_t extent : process_grid(std::llround(ranks), dimensions))
+    sum += term(extent);
+  return sum;
+}
+
+template <int D>
+double axes(double ranks) {
+  return sum_over_axes(ranks, D, [](double extent) { return extent > 1; });
+}
+template <int D>
+double neighbours(double ranks) {
+  return sum_over_axes(ranks, D, [](double extent) { return std::min(extent - 1, 2.0); });
+}
+/// The mean face between ranks, as a part of the whole problem's cross-section.
+template <int D>
+double face(double ranks) {
+  const double sum = sum_over_axes(ranks, D, [](double extent) { return extent > 1 ? extent : 0; });
+  return sum / std::max(axes<D>(ranks), 1.0) / ranks;
+}
+template <int D, int Axis>
+double face_across(double ranks) {
+  return process_grid(std::llround(ranks), D)[Axis] / ranks;
+}
+double all_faces(double ranks) { return sum_over_axes(ranks, 3, std::identity{}) / ranks; }
+
+const GrowthLaw kConstant{"", [](double) { return 1.0; }};
+const GrowthLaw kShare{"1 / ranks", [](double p) { return 1 / p; }, 1};
+const GrowthLaw kShareOfShare{"1 / ranks^2", [](double p) { return 1 / (p * p); }, 1};
+const GrowthLaw kRoot{"1 / sqrt(ranks)", [](double p) { return 1 / std::sqrt(p); }, 1};
+const GrowthLaw kEveryRank{"ranks", [](double p) { return p; }};
+
+std::string over_axes(int dimensions, std::string_view term) {
+  std::string sum;
+  for (int axis = 0; axis < dimensions; ++axis) {
+    if (axis > 0) sum += " + ";
+    sum += fmt::format(fmt::runtime(term), fmt::format("grid(ranks, {}, {})", dimensions, axis));
+  }
+  return sum;
+}
+
+Growth try_law(std::span<const Observation> observed, const GrowthLaw& law, double size_power) {
+  Growth growth{&law, size_power};
+  std::map<double, std::vector<double>> levels;
+  std::vector<double> logs;
+  for (const auto& [ranks, size, value] : observed) {
+    const double expected = law.at(ranks) * std::pow(size, size_power);
+    if (expected > 0) levels[ranks].push_back(value / expected);
+    if (expected > 0 && value > 0) logs.push_back(std::log(value / expected));
+    // A level of zero can mend a law that expects too much, but none mends one that expects
+    // nothing.
+    if ((expected > 0) != (value > 0)) growth.misfit += value > 0 ? 10 : 1;
+  }
+  for (const auto& [ranks, values] : levels) growth.levels[ranks] = median(values);
+  double mean = 0;
+  double variance = 0;
+  for (const double x : logs) mean += x / logs.size();
+  for (const double x : logs) variance += (x - mean) * (x - mean) / logs.size();
+  growth.misfit += std::sqrt(variance);
+  return growth;
+}
+
+}  // namespace
+
+std::span<const GrowthLaw> count_laws() {
+  static const std::vector<GrowthLaw> laws{
+      kConstant,
+      {"axes3", axes<3>, 0, 3},
+      {"axes2", axes<2>, 0, 2},
+      {"neighbours3", neighbours<3>, 0, 3},
+      {"neighbours2", neighbours<2>, 0, 2},
+      {"ceil(log2(ranks))", [](double p) { return std::ceil(std::log2(p)); }},
+      {"log2(grid(ranks, 2, 0))", [](double p) { return std::log2(face_across<2, 0>(p) * p); }},
+      {"(ranks - 1)", [](double p) { return p - 1; }},
+      kEveryRank,
+      {"sqrt(ranks)", [](double p) { return std::sqrt(p); }},
+      {"(sqrt(ranks) - 1)", [](double p) { return std::sqrt(p) - 1; }},
+      kShare};
+  return laws;
+}
+
+std::span<const GrowthLaw> message_size_laws() {
+  constexpr double kSurface = 2.0 / 3;
+  static const std::vector<GrowthLaw> laws{
+      kConstant,
+      {"face3", face<3>, kSurface},
+      {"grid(ranks, 3, 0) / ranks", face_across<3, 0>, kSurface},
+      {"grid(ranks, 3, 1) / ranks", face_across<3, 1>, kSurface},
+      {"grid(ranks, 3, 2) / ranks", face_across<3, 2>, kSurface},
+      {"all_faces3", all_faces, kSurface},
+      {"face2", face<2>, 0.5},
+      {"grid(ranks, 2, 0) / ranks", face_across<2, 0>, 0.5},
+      {"grid(ranks, 2, 1) / ranks", face_across<2, 1>, 0.5},
+      kShare,
+      {"ranks^(-2/3)", [](double p) { return std::pow(p, -2.0 / 3); }, kSurface},
+      kRoot,
+      {"ranks^(-1/3)", [](double p) { return 1 / std::cbrt(p); }, 1.0 / 3},
+      kShareOfShare};
+  return laws;
+}
+
+std::span<const GrowthLaw> collective_size_laws() {
+  static const std::vector<GrowthLaw> laws{
+      kConstant,
+      kShareOfShare,
+      kShare,
+      kEveryRank,
+      {"1 / (ranks * grid(ranks, 2, 0))",
+       [](double p) { return 1 / (p * p * face_across<2, 0>(p)); }, 1},
+      {"1 / (ranks * grid(ranks, 2, 1))",
+       [](double p) { return 1 / (p * p * face_across<2, 1>(p)); }, 1},
+      kRoot};
+  return laws;
+}
+
+std::span<const GrowthLaw> work_laws() { return {&kShare, 1}; }
+
+std::vector<std::pair<std::string, std::string>> law_definitions() {
+  std::vector<std::pair<std::string, std::string>> all;
+  for (const int d : {3, 2}) {
+    all.emplace_back(fmt::format("axes{}", d), over_axes(d, "({} > 1)"));
+    all.emplace_back(fmt::format("neighbours{}", d), over_axes(d, "min({} - 1, 2)"));
+    all.emplace_back(fmt::format("face{}", d), fmt::format("({}) / max(axes{}, 1) / ranks",
+                                                           over_axes(d, "({0} > 1) * {0}"), d));
+  }
+  all.emplace_back("all_faces3", fmt::format("({}) / ranks", over_axes(3, "{}")));
+  return all;
+}
+
+Growth fit_growth(std::span<const Observation> observed, std::span<const GrowthLaw> laws) {
+  Growth best;
+  double least = HUGE_VAL;
+  for (const GrowthLaw& law : laws) {
+    for (const double power : {law.size_power, 0.0, 1.0 / 3, 0.5, 2.0 / 3, 1.0, 1.5, 2.0, 3.0}) {
+      Growth growth = try_law(observed, law, power);
+      const double score = growth.misfit + kPerPlace * (&law - laws.data()) +
+                           kPerPower * std::abs(power - law.size_power);
+      if (score >= least) continue;
+      least = score;
+      best = std::move(growth);
+    }
+  }
+  return best;
+}
+
+std::string through(const std::map<double, double>& by_ranks) {
+  const double last = by_ranks.empty() ? 0 : by_ranks.rbegin()->second;
+  if (std::ranges::all_of(by_ranks,
+                          [&](auto& at) { return std::abs(at.second - last) <= kAlike * last; })) {
+    return fmt::format("{:.7g}", last);
+  }
+  std::string text = "through(ranks";
+  for (const auto& [ranks, value] : by_ranks) text += fmt::format(", {}, {:.5g}", ranks, value);
+  return text + ")";
+}
+
+std::string Growth::expression(const std::string& size) const {
+  std::string text = through(levels);
+  if (law->text.starts_with("1 /")) {
+    text += law->text.substr(1);
+  } else if (!law->text.empty()) {
+    text += " * " + law->text;
+  }
+  if (size.empty() || size_power == 0) return text;
+  return fmt::format("{} * {}{}", text, size,
+                     size_power == 1 ? "" : fmt::format("^{:.4g}", size_power));
+}
+
+}  // namespace hlogn

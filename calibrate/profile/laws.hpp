@@ -1,0 +1,56 @@
+// How a count, a size or a time varies with the ranks and the problem's size.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hlogn {
+
+/// A figure in one profile. `size` is over the reference size, and 1 where none is given.
+struct Observation {
+  double ranks = 1;
+  double size = 1;
+  double value = 0;
+};
+
+struct GrowthLaw {
+  /// A factor in a Workload's expression; empty for a constant.
+  std::string text;
+  double (*at)(double ranks);
+  /// The power of the problem's size that goes with it, if that counts cells or atoms.
+  double size_power = 0;
+  /// Above 0, it counts along the axes of a grid of ranks with so many dimensions.
+  int dimensions = 0;
+};
+
+/// Each in the order of preference, which decides where the profiles cannot.
+[[nodiscard]] std::span<const GrowthLaw> count_laws();
+[[nodiscard]] std::span<const GrowthLaw> message_size_laws();
+[[nodiscard]] std::span<const GrowthLaw> collective_size_laws();
+[[nodiscard]] std::span<const GrowthLaw> work_laws();
+
+/// The values that the laws' texts may use, each after those that it needs.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> law_definitions();
+
+struct Growth {
+  const GrowthLaw* law = nullptr;
+  double size_power = 0;
+  /// Observed over the law, at each rank count.
+  std::map<double, double> levels;
+  /// The scatter of their logarithms; at least 1 if the law is zero where the figure is not.
+  double misfit = 0;
+
+  /// It gives the observed figures at the profiled rank counts, and follows the law beyond them.
+  /// `size` is the expression for the relative size.
+  [[nodiscard]] std::string expression(const std::string& size) const;
+};
+
+[[nodiscard]] Growth fit_growth(std::span<const Observation> observed,
+                                std::span<const GrowthLaw> laws);
+
+/// "through(ranks, 2, 0.9, 4, 1)", or just the value if all are about equal.
+[[nodiscard]] std::string through(const std::map<double, double>& by_ranks);
+
+}  // namespace hlogn

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include <hlogn/calibrate/profile.hpp>
+#include <hlogn/json_writer.hpp>
+
+namespace hlogn {
+namespace {
+
+/// A late peer can only lengthen a call, so its quick calls show the transfer alone. The very
+/// quickest are those whose message had already come, which the lower quartile passes over. In a
+/// collective, only the last member to arrive does not wait.
+constexpr double kQuickPart = 0.25;
+constexpr double kLeastQuickPart = 0.05;
+
+/// Calls that are alike, over all ranks.
+struct Alike {
+  const SiteRecord* first = nullptr;
+  double calls = 0;
+  double bytes = 0;
+  double seconds = 0;
+  double compute = 0;
+  std::vector<double> samples;
+
+  [[nodiscard]] bool is_local() const {
+    return first->to_self || first->size_class < 0 || first->members == 1;
+  }
+
+  [[nodiscard]] double waiting() {
+    if (first->kind == "poll") return seconds;
+    if (samples.empty() || first->kind == "post") return 0;
+    const double part = std::clamp(1.0 / std::max(first->members, 1), kLeastQuickPart, kQuickPart);
+    const auto quick = samples.begin() + static_cast<std::ptrdiff_t>(part * (samples.size() - 1));
+    std::ranges::nth_element(samples, quick);
+    return std::max(seconds - *quick * calls, 0.0);
+  }
+};
+
+auto group_alike(const ProfiledRun& run) {
+  std::map<std::tuple<std::string, std::string, std::string, int, bool, int>, Alike> groups;
+  const double ranks = run.by_rank.size();
+  for (const RankProfile& rank : run.by_rank) {
+    double in_calls = 0;
+    for (const SiteRecord& record : rank.records) in_calls += record.seconds;
+    // Threads that are in MPI at the same time share that time.
+    const double weight = in_calls > rank.mpi_seconds ? rank.mpi_seconds / in_calls : 1;
+    for (const SiteRecord& r : rank.records) {
+      Alike& alike = groups[{r.site, r.call, r.kind, r.size_class, r.to_self, r.members}];
+      alike.first = &r;
+      alike.calls += r.calls;
+      alike.bytes += r.bytes;
+      alike.seconds += weight * r.seconds;
+      alike.compute += r.compute / ranks;
+      for (const double sample : r.samples) alike.samples.push_back(weight * sample);
+    }
+  }
+  return groups;
+}
+
+bool is_modelled(const std::string& kind) {
+  return kind != "setup" && kind != "one-sided" && kind != "io" && kind != "other";
+}
+
+Json write_site(const RunSummary::Site& site) {
+  Json out = Json::object().set("site", site.site).set_unless("function", site.function);
+  out.set("call", site.call).set("kind", site.kind).set("calls", site.calls);
+  out.set("bytes", site.bytes).set("seconds", site.seconds).set("waiting", site.waiting);
+  return out.set("compute", site.compute);
+}
+
+Json write_run(const ProfiledRun& run) {
+  const RunSummary summary = summarise(run);
+  Json out = Json::object().set("run", run.name).set("nodes", run.nodes).set("ranks", run.ranks);
+  out.set_unless("size", run.size).set("arguments", Json::list(run.arguments)).set("mpi", run.mpi);
+  out.set("complete", run.flaw.empty())
+      .set_unless("flaw", run.flaw)
+      .set("seconds", summary.seconds);
+  Json parts = Json::object(summary.unmodelled).set("compute", summary.compute);
+  out.set("breakdown",
+          parts.set("communication", summary.transfer).set("waiting", summary.waiting));
+  out.set("ratio", std::isfinite(summary.ratio()) ? Json(summary.ratio()) : Json());
+  out.set("imbalance", summary.imbalance).set("overlapped", summary.overlapped);
+  out.set("messages", Json::list(summary.sizes, [](auto& entry) {
+            Json size = Json::object().set("below", entry.first).set("count", entry.second.count);
+            return size.set("bytes", entry.second.bytes);
+          }));
+  return out.set("sites", Json::list(summary.sites, write_site));
+}
+
+}  // namespace
+
+RunSummary summarise(const ProfiledRun& run) {
+  RunSummary summary;
+  const double ranks = run.by_rank.size();
+  double most_outside = 0;
+  double outside = 0;
+  for (const RankProfile& rank : run.by_rank) {
+    summary.seconds += rank.seconds / ranks;
+    summary.overlapped += rank.overlapped_seconds / ranks;
+    outside += (rank.seconds - rank.mpi_seconds) / ranks;
+    most_outside = std::max(most_outside, rank.seconds - rank.mpi_seconds);
+  }
+  summary.imbalance = outside > 0 ? std::max(most_outside / outside - 1, 0.0) : 0;
+  summary.compute = outside;
+  // A partial profile may end inside a call, which has no record yet.
+  summary.waiting = summary.seconds - outside;
+
+  std::map<std::tuple<std::string, std::string, std::string>, RunSummary::Site> sites;
+  for (auto& [key, alike] : group_alike(run)) {
+    const SiteRecord& r = *alike.first;
+    auto& site = sites.try_emplace({r.site, r.call, r.kind}, r.site, r.function, r.call, r.kind)
+                     .first->second;
+    const double seconds = alike.seconds / ranks;
+    site.calls += alike.calls;
+    site.bytes += alike.bytes;
+    site.seconds += seconds;
+    site.compute += alike.compute;
+    summary.waiting -= seconds;
+    if (!is_modelled(r.kind)) {
+      summary.unmodelled[r.kind] += seconds;
+    } else if (alike.is_local() || run.ranks == 1) {
+      summary.compute += seconds;
+    } else {
+      const double waiting = alike.waiting() / ranks;
+      site.waiting += waiting;
+      summary.waiting += waiting;
+      summary.transfer += seconds - waiting;
+    }
+    if (r.kind == "send" && !r.to_self) {
+      RunSummary::Messages& messages = summary.sizes[std::exp2(r.size_class)];
+      messages.count += alike.calls;
+      messages.bytes += alike.bytes;
+    }
+  }
+  summary.waiting = run.ranks == 1 && run.flaw.empty() ? 0 : std::max(summary.waiting, 0.0);
+  for (auto& entry : sites) summary.sites.push_back(std::move(entry.second));
+  std::ranges::sort(summary.sites, std::greater{}, &RunSummary::Site::seconds);
+  return summary;
+}
+
+std::string to_json(const Profiles& profiles) {
+  return Json::document("hlogn-profile-summary")
+      .set("program", profiles.runs.front().program)
+      .set("runs", Json::list(profiles.runs, write_run))
+      .dump();
+}
+
+}  // namespace hlogn

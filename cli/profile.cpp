@@ -1,0 +1,134 @@
+#include <cstdio>
+#include <cstdlib>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include <hlogn/calibrate/profile.hpp>
+#include <hlogn/files.hpp>
+
+#include "command.hpp"
+#include "table.hpp"
+
+namespace hlogn::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostSites = 12;
+constexpr std::size_t kLongestName = 48;
+
+void print_runs(std::span<const ProfiledRun> runs, std::FILE* to) {
+  Table table({"run", ">nodes", ">ranks", ">size", ">time", ">compute", ">transfer", ">waiting",
+               ">not modelled", ">R", ">imbalance", " "});
+  for (const ProfiledRun& run : runs) {
+    const RunSummary s = summarise(run);
+    const auto part = [&](double seconds) {
+      return seconds > 0 ? percent(seconds / s.seconds) : "";
+    };
+    double unmodelled = 0;
+    for (const auto& entry : s.unmodelled) unmodelled += entry.second;
+    table.add({run.name, std::to_string(run.nodes), std::to_string(run.ranks),
+               run.size > 0 ? amount(run.size) : "", seconds(s.seconds), part(s.compute),
+               part(s.transfer), part(s.waiting), part(unmodelled),
+               run.ranks > 1 && s.compute < s.seconds ? amount(s.ratio()) : "",
+               run.ranks > 1 ? percent(s.imbalance) : "",
+               run.flaw.empty() ? "" : "PARTIAL: " + run.flaw});
+  }
+  fmt::print(to, "{}, from MPI_Init to MPI_Finalize\n\n", printable(runs.front().program));
+  table.print(to);
+}
+
+void print_details(const ProfiledRun& run, std::FILE* to) {
+  const RunSummary summary = summarise(run);
+  Table sites({"call", "site", ">calls a rank", ">mean size", ">time", ">of it waiting",
+               ">compute before"});
+  for (const RunSummary::Site& site : summary.sites | std::views::take(kMostSites)) {
+    sites.add({"MPI_" + site.call,
+               (site.function.empty() ? site.site : site.function).substr(0, kLongestName),
+               amount(site.calls / run.by_rank.size()),
+               site.bytes > 0 ? bytes(site.bytes / site.calls) : "", seconds(site.seconds),
+               site.waiting > 0 ? percent(site.waiting / site.seconds) : "",
+               seconds(site.compute)});
+  }
+  if (!summary.sites.empty())
+    fmt::print(to, "\nThe costliest calls of {}:\n\n", printable(run.name));
+  sites.print(to);
+  Table sizes({">messages below", ">count", ">volume"});
+  for (const auto& [below, messages] : summary.sizes) {
+    sizes.add({bytes(below), amount(messages.count), bytes(messages.bytes)});
+  }
+  fmt::print(to, "\n");
+  sizes.print(to);
+}
+
+void show(const Profiles& profiles, const Arguments& arguments, std::FILE* to) {
+  if (arguments.has("--json")) {
+    fmt::print("{}", to_json(profiles));
+    return;
+  }
+  print_runs(profiles.runs, to);
+  print_details(profiles.runs.back(), to);
+}
+
+/// Whatever happens to the profile, the status stays the program's.
+[[noreturn]] void run_job(const Arguments& arguments) {
+  arguments.exclude("--", {"folder", "--save-workload"});
+  const fs::path folder = arguments.text("--out", "profiles");
+  std::optional<Machine> machine;
+  if (arguments.has("--machine")) machine = load_machine(arguments.text("--machine"));
+  const ProfiledJob job = run_profiled(
+      arguments.all("--"), {folder, arguments.positive("--size"), arguments.has("--json")});
+  try {
+    if (!fs::exists(job.folder)) {
+      throw RunError(
+          "no rank left a profile; the program must call MPI_Init and be linked to MPI "
+          "dynamically, and its nodes must see the folder and hlogn");
+    }
+    if (machine) write_atomically(folder / kProfiledMachineFile, to_json(*machine));
+    show({folder, {load_profiled_run(job.folder)}}, arguments, stderr);
+    std::ignore = load_profiles(folder);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "hlogn: {}\n", printable(error.what()));
+  }
+  std::exit(job.status);
+}
+
+void run(const Arguments& arguments) {
+  if (arguments.has("--")) run_job(arguments);
+  if (!arguments.has("folder") && !arguments.has("--out")) {
+    throw InputError("nothing to profile",
+                     "end with -- and the command, or name a folder of profiles");
+  }
+  for (const char* name : {"--size", "--machine"}) {
+    if (arguments.has(name))
+      throw InputError(fmt::format("{} goes with a command", name), "add it after --");
+  }
+  const Profiles profiles = load_profiles(arguments.text("folder", arguments.text("--out")));
+  std::vector<std::string> notes;
+  if (arguments.has("--save-workload")) {
+    const Workload workload = infer_workload(profiles);
+    write_atomically(arguments.text("--save-workload"), to_json(workload));
+    notes = workload.notes;
+  }
+  show(profiles, arguments, stdout);
+  print_notes(notes);
+}
+
+}  // namespace
+
+Command profile_command() {
+  return {"profile",
+          "Profile an unmodified MPI program, to predict it larger and elsewhere",
+          "hlogn profile --out lj -- mpirun -n 4 lmp -in lj.in      (then: --workload lj)\n"
+          "  hlogn profile lj --save-workload lj.json",
+          {{"folder", "FOLDER", "summarise these profiles, and run nothing"},
+           {"--out", "FOLDER", "where each run gets a folder of its own (default: profiles)"},
+           {"--size", "S", "the problem's size in this run, such as its cells or atoms"},
+           {"--machine", "FILE", "the Machine that it runs on, to predict for other processors"},
+           {"--save-workload", "FILE", "write the Workload that the profiles give"},
+           {"--", "COMMAND", ""}},
+          run};
+}
+
+}  // namespace hlogn::cli

@@ -1,0 +1,46 @@
+#include "evaluate/timed.hpp"
+
+#include <cmath>
+
+namespace hlogn {
+namespace {
+
+// All assumed. Two calibrations of one processor differ by less than this in a rate's logarithm.
+constexpr double kSameRate = 0.25;
+// What two rates leave unknown of a program's speed on another processor, and what none do.
+constexpr double kByRatesSigma = 0.25;
+constexpr double kUnknownSigma = 0.5;
+
+}  // namespace
+
+/// Nothing tells whether flops or memory bound the program, so it takes the middle of the two.
+Estimate time_factor(const TimedOn& timed, const Slice& slice, Prediction& prediction) {
+  const Processor& cpu = slice.group->cpu;
+  const auto gains = [&](const RankRates& rates) {
+    return std::pair(std::log(rates.flops.value / timed.flops),
+                     std::log(rates.bandwidth.value / timed.bandwidth));
+  };
+  const double what_if = 1 / std::sqrt(cpu.flops_gain * cpu.bandwidth_gain);
+  bool same = cpu.model == timed.cpu;
+  if (same && timed.flops > 0) {
+    // Virtual machines give different processors one name.
+    const auto [flops, bandwidth] = gains(rank_rates(cpu, timed.ranks));
+    same = std::abs(flops - std::log(cpu.flops_gain)) < kSameRate &&
+           std::abs(bandwidth - std::log(cpu.bandwidth_gain)) < kSameRate;
+  }
+  if (same) {
+    return {what_if, what_if * std::abs(std::log(cpu.flops_gain / cpu.bandwidth_gain)) / 2};
+  }
+  if (timed.flops == 0) {
+    prediction.assumed.insert("a processor as fast as the profiled one");
+    return {what_if, what_if * kUnknownSigma};
+  }
+  prediction.assumed.insert("computing that scales with the two processors' rates");
+  const RankRates rates = rank_rates(cpu, slice.ranks_per_host);
+  const auto [flops, bandwidth] = gains(rates);
+  const double of_rates = std::hypot(rates.flops.relative(), rates.bandwidth.relative()) / 2;
+  return Estimate{1, std::hypot(kByRatesSigma, (flops - bandwidth) / 2, of_rates)} *
+         std::exp(-(flops + bandwidth) / 2);
+}
+
+}  // namespace hlogn

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <hlogn/workload.hpp>
+
+#include "evaluate/placement.hpp"
+
+namespace hlogn {
+
+/// By how much seconds that were timed on one processor change on this slice's, with the doubt
+/// that the change adds.
+[[nodiscard]] Estimate time_factor(const TimedOn& timed, const Slice& slice,
+                                   Prediction& prediction);
+
+}  // namespace hlogn

@@ -1,0 +1,14 @@
+# It links no MPI, and carries its own C++ runtime, so that it fits into any program.
+add_library(hlogn-profile MODULE calls.cpp library.cpp output.cpp recorder.cpp sites.cpp wrappers.cpp
+            ${PROJECT_SOURCE_DIR}/platform/src/identity.cpp ${PROJECT_SOURCE_DIR}/platform/src/json_line.cpp)
+target_include_directories(hlogn-profile PRIVATE ${PROJECT_SOURCE_DIR}/platform/include)
+find_package(Threads REQUIRED)
+target_link_libraries(hlogn-profile PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(hlogn-profile PRIVATE -static-libstdc++ -static-libgcc
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(hlogn-profile PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(SKBUILD)
+  install(TARGETS hlogn-profile DESTINATION ${SKBUILD_DATA_DIR}/lib COMPONENT wheel)
+else()
+  install(TARGETS hlogn-profile DESTINATION lib)
+endif()

@@ -1,0 +1,18 @@
+// Where in the program a call was made.
+#pragma once
+
+#include <string>
+
+namespace hlogn::profiler {
+
+/// `address` itself, unless it lies in MPI's Fortran bindings: then their caller's.
+[[nodiscard]] void* site_of(void* address);
+
+/// "lmp+0x1a2b": the same in every rank and every run of one build.
+[[nodiscard]] std::string place_of(void* site);
+/// The function around it; empty unless its module exports that name.
+[[nodiscard]] std::string function_of(void* site);
+/// The running program's file.
+[[nodiscard]] std::string program_file();
+
+}  // namespace hlogn::profiler

@@ -1,0 +1,210 @@
+"""From made-up profiles, whose laws are known, to Workloads."""
+
+import json
+import math
+
+import pytest
+
+GRIDS = {1: (1, 1, 1), 2: (2, 1, 1), 4: (2, 2, 1), 8: (2, 2, 2), 512: (8, 8, 8)}
+
+
+def site(name, call, kind, calls, each, seconds=1e-9, **more):
+    record = {"site": name, "call": call, "kind": kind, "calls": calls, "bytes": calls * each}
+    record |= {"size_class": int(each).bit_length(), "seconds": calls * seconds}
+    return record | {"sampled_ns": [seconds * 1e9]} | more
+
+
+def send(name, calls, each, distance=1, **more):
+    peers = {"peers": [[distance, calls]]} if distance else {"to_self": True}
+    return site(name, "Isend", "send", calls, each, rounds=calls, **peers, **more)
+
+
+def among(name, call, calls, each, members, **more):
+    return site(name, call, "collective", calls, each, members=members, **more)
+
+
+@pytest.fixture
+def lab(hlogn):
+    """Adds profiles to the folder p, and predicts on a network of 1 ns a byte and no latency."""
+    cpu = {"model": "old", "peak_flops": "10 Gflop/s", "memory_bandwidth": "10 GB/s"}
+    network = {"latency": "0.001 ns", "bandwidth": "1 GB/s"}
+
+    class Lab:
+        runs = 0
+
+        def machine(self, file="m.json", **changes):
+            node = {"count": 8, "cores": 1, "cpu": cpu | changes}
+            hlogn.write("c.json", {"nodes": [node], "published": {"network": network}})
+            hlogn.run(f"calibrate --cluster c.json --out {file}")
+
+        def add(self, ranks, compute, sites, **more):
+            self.runs += 1
+            (hlogn.folder / f"p/run-{self.runs}").mkdir(parents=True)
+            inside = sum(record["seconds"] for record in sites)
+            for rank in range(ranks):
+                head = {"format": "hlogn-profile", "version": 1, "program": "app", "arguments": []}
+                head |= {
+                    "rank": rank,
+                    "ranks": ranks,
+                    "host": f"n{rank}",
+                    "cpu": "old",
+                    "status": "complete",
+                }
+                times = {"seconds": compute + inside, "mpi_seconds": inside, "sites": sites}
+                hlogn.write(f"p/run-{self.runs}/rank-{rank}.json", head | times | more)
+
+        def predict(self, nodes, words=""):
+            self.answer = hlogn.json(
+                f"predict --machine m.json --workload p --nodes {nodes} {words}"
+            )
+            row = self.answer["predictions"][0]
+            return row | row["breakdown"]
+
+    Lab().machine()
+    return Lab()
+
+
+def near(value):
+    return pytest.approx(value, rel=0.01)
+
+
+def faces(ranks, cells=1e9):
+    """The bytes of a face across each axis."""
+    return [8 * cells ** (2 / 3) * extent / ranks for extent in GRIDS[ranks]]
+
+
+def one_site_halo(ranks, cells=1e9):
+    crossing = [
+        face for face, extent in zip(faces(ranks, cells), GRIDS[ranks], strict=True) if extent > 1
+    ]
+    return [send("halo", 200, face) for face in crossing]
+
+
+def test_a_halo_grows_its_third_axis_and_follows_the_surface(lab):
+    for ranks in (1, 2, 4):
+        lab.add(ranks, 64 / ranks, one_site_halo(ranks))
+    for ranks in (8, 512):
+        row = lab.predict(ranks)
+        assert (row["compute"], row["communication"]) == (
+            near(64 / ranks),
+            near(200e-9 * sum(faces(ranks))),
+        )
+    assert any("third axis" in note for note in lab.answer["notes"])
+    assert (
+        lab.predict(512)["high"] / lab.predict(512)["seconds"]
+        > 2 * lab.predict(4)["high"] / lab.predict(4)["seconds"]
+    )
+
+
+def test_messages_to_oneself_show_an_axis_that_is_still_to_be_divided(lab):
+    for ranks in (1, 2, 4):
+        lab.add(
+            ranks,
+            1,
+            [send(f"axis {a}", 200, faces(ranks)[a], int(GRIDS[ranks][a] > 1)) for a in range(3)],
+        )
+    assert lab.predict(4)["communication"] == near(200e-9 * sum(faces(4)[:2]))
+    assert lab.predict(512)["communication"] == near(200e-9 * sum(faces(512)))
+
+
+def test_a_transpose_is_an_alltoall_of_shrinking_blocks(lab, hlogn):
+    for ranks in (2, 4, 8):
+        lab.add(ranks, 1, [among("fft", "Alltoallv", 10, 2**32 / ranks**2, ranks)])
+    alone = hlogn.json(f"predict --machine m.json --collective alltoall --bytes {2**20} --nodes 64")
+    assert lab.predict(64)["communication"] == near(10 * alone["predictions"][0]["seconds"])
+
+
+def test_collectives_in_the_rows_of_a_grid_stay_in_rows(lab, hlogn):
+    for ranks, members in ((4, 2), (8, 2), (16, 4)):
+        lab.add(ranks, 1, [among("columns", "Bcast", 100, 4096, members, stride=ranks // members)])
+    hlogn.run("profile p --save-workload w.json")
+    (step,) = json.loads((hlogn.folder / "w.json").read_text())["steps"][1]["steps"]
+    assert (step["ranks"], step["stride"]) == ("grid(ranks, 2, 1)", "ranks / grid(ranks, 2, 1)")
+    assert lab.predict(7)["communication"] == 0
+
+
+def test_sizes_give_the_growth_with_the_problem(lab):
+    for ranks, edge in ((2, 1000), (4, 1000), (8, 1000), (8, 2000)):
+        lab.add(ranks, 1e-8 * edge**3 / ranks, one_site_halo(ranks, edge**3), size=edge)
+    row = lab.predict(512, "--set size=8000")
+    assert (row["compute"], row["communication"]) == (
+        near(10),
+        near(200e-9 * sum(faces(512, 8000**3))),
+    )
+
+
+def test_weak_scaling_needs_no_size(lab):
+    for ranks in (1, 2, 4):
+        lab.add(ranks, 5, [])
+    assert lab.predict(256)["seconds"] == near(5)
+
+
+def test_overlap_hides_a_transfer_until_the_network_is_too_slow(lab):
+    for ranks in (2, 4):
+        lab.add(ranks, 2, [send("halo", 100, 5e6, overlapped=1)], overlapped_seconds=1)
+    assert lab.predict(4)["seconds"] == near(2)
+    assert lab.predict(4, "--what-if bandwidth=0.1x")["seconds"] == near(1 + 5)
+
+
+def test_waiting_stays_on_a_faster_network_and_transfer_does_not(lab):
+    # Calls take 1 ms when nobody is late, and 3 ms on average.
+    samples = {"seconds": 3e-3, "sampled_ns": [1e6, 1e6, 4e6, 6e6]}
+    for ranks in (2, 4):
+        lab.add(ranks, 10, [among("sum", "Allreduce", 1000, 8, ranks, **samples)])
+    row = lab.predict(4)
+    assert (row["waiting"], row["seconds"]) == (near(2), near(12))
+
+
+def test_what_is_not_modelled_is_reported_with_its_share(lab):
+    for ranks, count in ((2, 10), (4, 900), (8, 40)):
+        odd = send("odd", count, 100, seconds=0.05)
+        lab.add(ranks, 5, [site("dump", "File_write", "io", 1, 0, seconds=3), odd])
+    assert lab.predict(16)["communication"] == near(3)
+    notes = " ".join(lab.answer["notes"])
+    assert "file I/O took 30%" in notes
+    assert "1 site(s), with 20%" in notes
+
+
+def test_another_processor_scales_the_computing_and_widens_the_interval(lab, hlogn):
+    for ranks in (1, 2):
+        lab.add(ranks, 8 / ranks, [])
+    same = lab.predict(2)
+    lab.machine("p/machine.json")
+    lab.machine(model="new", peak_flops="15 Gflop/s", memory_bandwidth="15 GB/s")
+    faster = lab.predict(2)
+    assert (same["seconds"], faster["seconds"]) == (near(4), near(4 / 1.5))
+    assert math.log(faster["high"] / faster["low"]) > 2 * math.log(same["high"] / same["low"])
+
+    (hlogn.folder / "p/machine.json").unlink()
+    unknown = lab.predict(2)
+    assert unknown["seconds"] == near(4) and unknown["high"] > 8
+    assert "a processor as fast as the profiled one" in unknown["assumed"]
+
+
+def test_every_command_takes_the_folder_as_it_takes_the_saved_workload(lab, hlogn):
+    for ranks in (2, 4, 8):
+        lab.add(ranks, 64 / ranks, one_site_halo(ranks), size=1e9)
+    hlogn.run("profile p --save-workload w.json")
+    for words in ("predict --nodes 64", "scale --nodes 64", "whatif", "plan"):
+        asked = f"{words} --machine m.json --workload"
+        assert hlogn.json(asked, "p") == hlogn.json(asked, "w.json")
+    hlogn.write("mix.json", {"jobs": [{"workload": "p"}]})
+    plan = hlogn.json("plan --machine m.json --jobs mix.json")
+    if hlogn.program.with_name("hlogn-report").exists():
+        assert hlogn.json("report --machine m.json --workload p")["plan"] == plan
+
+
+def test_too_few_or_unequal_profiles_are_refused(lab, hlogn):
+    asked = "predict --machine m.json --workload p"
+    (hlogn.folder / "p").mkdir()
+    assert "holds no profile" in hlogn.refusal(asked)
+    lab.add(2, 1, [])
+    lab.add(4, 1, [], status="running")
+    assert "complete profiles at 1 rank count" in hlogn.refusal(asked)
+    lab.add(8, 1, [])
+    lab.predict(8)
+    assert any("run-2 is partial" in note for note in lab.answer["notes"])
+    lab.add(8, 1, [], size=5)
+    assert "only some of its profiles give their size" in hlogn.refusal(asked)
+    hlogn.write("p/run-4/rank-0.json", '{"format": "hlogn-profile", "version": 1, "ranks": 8')
+    assert "p/run-4/rank-0.json:1" in hlogn.refusal(asked)

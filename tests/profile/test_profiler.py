@@ -1,0 +1,187 @@
+"""The profiler, in real programs."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """build("mpicc", "known.c") compiles once, and skips without that compiler."""
+    folder = tmp_path_factory.mktemp("programs")
+
+    def compiled(compiler, source, *flags):
+        if not shutil.which(compiler):
+            pytest.skip(f"no {compiler}")
+        program = folder / "".join([compiler, *flags]).replace("=", "")
+        if not program.exists():
+            subprocess.run(
+                [compiler, "-O1", "-pthread", *flags, HERE / source, "-o", program], check=True
+            )
+        return program
+
+    return compiled
+
+
+@pytest.fixture(params=["", ".mpich"], ids=["default", "mpich"])
+def mpi(request, mpirun):
+    """The ending of its compilers' names, and its launcher."""
+    return request.param, [f"mpirun{request.param}"] if request.param else mpirun
+
+
+@pytest.fixture
+def profile(hlogn, mpirun):
+    def run(ranks, *command, launcher=mpirun, status=0):
+        result = hlogn.run(
+            "profile --json --out p --", *launcher, "-n", ranks, *command, status=status
+        )
+        return json.loads(result.stdout)["runs"][0]
+
+    return run
+
+
+def totals(run, kind):
+    return sorted((s["call"], s["calls"], s["bytes"]) for s in run["sites"] if s["kind"] == kind)
+
+
+def test_counts_and_bytes_are_exact_in_c(hlogn, build, profile, mpi):
+    run = profile(4, build(f"mpicc{mpi[0]}", "known.c"), "traffic", 10, launcher=mpi[1])
+    assert (run["complete"], run["ranks"], run["nodes"]) == (True, 4, 1)
+    assert totals(run, "send") == [
+        ("Isend", 40, 40 * 800),
+        ("Sendrecv", 40, 40 * 64),
+        ("Startall", 40, 40 * 200),
+    ]
+    # The root gathers at a site of its own.
+    expected = [
+        ("Allreduce", 4, 96),
+        ("Alltoall", 4, 80),
+        ("Gather", 1, 56),
+        ("Gather", 3, 168),
+        ("Ibcast", 4, 44),
+    ]
+    assert totals(run, "collective") == expected
+    assert sum(run["breakdown"].values()) == pytest.approx(run["seconds"])
+
+    (file,) = hlogn.folder.glob("p/run-1/rank-1.*.json")
+    sites = json.loads(file.read_text())["sites"]
+    peers = {s["call"]: s["peers"] for s in sites if s["kind"] == "send"}
+    assert peers == {"Isend": [[1, 10]], "Startall": [[1, 10]], "Sendrecv": [[3, 10]]}
+    groups = {s["call"]: (s["members"], s["stride"]) for s in sites if s["kind"] == "collective"}
+    assert (groups["Allreduce"], groups["Alltoall"]) == ((2, 2), (4, 1))
+
+
+@pytest.mark.parametrize("module", ["mpi", "mpi_f08"])
+def test_counts_bytes_and_sites_are_exact_in_fortran(build, profile, mpi, module):
+    program = build(f"mpifort{mpi[0]}", "known.F90", f"-DMODULE={module}")
+    run = profile(2, program, launcher=mpi[1])
+    assert totals(run, "send") == [("Sendrecv", 20, 20 * 800)]
+    assert totals(run, "collective") == [("Allreduce", 2, 80), ("Allreduce", 20, 320)]
+    assert all(site["site"].startswith(program.name) for site in run["sites"])
+
+
+def test_threads_lose_no_call(build, profile):
+    run = profile(2, build("mpicc", "known.c"), "threads")
+    assert totals(run, "send") == [("Sendrecv", 1200, 9600)]
+    assert sum(run["breakdown"].values()) == pytest.approx(run["seconds"])
+
+
+def test_waiting_and_overlap_are_told_apart(build, profile):
+    run = profile(2, build("mpicc", "known.c"), "late")
+    # Each of 20 steps: the ranks compute 30 and 10 ms, of which 5 ms lie beside a transfer.
+    assert run["breakdown"]["waiting"] > 5 * run["breakdown"]["communication"]
+    assert run["imbalance"] > 0.2
+    assert 0.1 <= run["overlapped"] < run["breakdown"]["compute"] / 2
+
+
+def test_what_is_not_modelled_has_its_share_and_hides_no_calls(build, profile):
+    run = profile(2, build("mpicc", "known.c"), "unmodelled")
+    assert run["breakdown"]["io"] > 0 and run["breakdown"]["one-sided"] > 0
+    assert {site["kind"] for site in run["sites"]} == {"io", "one-sided"}
+
+
+def test_a_longer_run_leaves_no_larger_profile(hlogn, build, profile):
+    for steps in (100, 10000):
+        profile(2, build("mpicc", "known.c"), "traffic", steps)
+    short, long = (sum(f.stat().st_size for f in hlogn.folder.glob(f"p/run-{n}/*")) for n in (1, 2))
+    assert long < 1.1 * short
+
+
+def test_the_output_is_the_programs_own(hlogn, build, mpirun):
+    command = [*mpirun, "-n", "2", build("mpicc", "known.c"), "traffic", "3"]
+    profiled = hlogn.run("profile --out p --", *command)
+    assert profiled.stdout == subprocess.check_output(command, text=True) == "traffic gave 1\n"
+    assert "MPI_Isend" in profiled.stderr or "MPI_Waitall" in profiled.stderr
+
+
+@pytest.mark.parametrize(
+    ("how", "flaw"), [("abort", "MPI_Abort"), ("exit", "without MPI_Finalize"), ("kill", "killed")]
+)
+def test_a_failure_keeps_its_status_and_leaves_a_partial_profile(
+    hlogn, build, profile, mpirun, how, flaw
+):
+    command = [build("mpicc", "known.c"), "fail", how]
+    alone = subprocess.run([*mpirun, "-n", "2", *command], capture_output=True).returncode
+    run = profile(2, *command, status=alone)
+    assert alone != 0 and not run["complete"] and flaw in run["flaw"]
+    assert totals(run, "send")[0][1] >= 3
+    assert "PARTIAL" in hlogn.run("profile p").stdout
+
+
+def test_another_mpis_program_or_another_program_is_named(hlogn, build, mpirun):
+    words = "profile --out p --"
+    result = hlogn.run(words, *mpirun, "-n", 2, build("mpicc.mpich", "known.c"), "nothing")
+    assert "linked to another MPI than the launcher's" in result.stderr
+    shutil.rmtree(hlogn.folder / "p")
+    hlogn.run(words, *mpirun, "-n", 1, build("mpicc", "known.c"), "nothing")
+    result = hlogn.run(words, "mpirun.mpich", "-n", 1, build("mpicc.mpich", "known.c"), "nothing")
+    assert "profiles of different programs" in result.stderr
+    assert "profiles of different programs" in hlogn.refusal("profile p")
+
+
+def test_a_command_without_mpi_runs_as_typed(hlogn):
+    result = hlogn.run(
+        "profile --out p --", "sh", "-c", 'echo "$0"; exit 3', "[a,b] $HOME --json", status=3
+    )
+    assert result.stdout == "[a,b] $HOME --json\n"
+    assert "no rank left a profile" in result.stderr
+    assert os.listdir(hlogn.folder / "p") == []
+    assert "cannot run" in hlogn.refusal("profile -- no-such-program")
+
+
+def test_it_reaches_other_nodes_from_a_script_with_its_own_variables(hlogn, build, testbed):
+    script = f"mpirun -x HOME -n 2 --map-by node {build('mpicc', 'known.c')} traffic 2"
+    command = [testbed, "2", "1gbit", hlogn.program, "profile", "--json", "--", "sh", "-c", script]
+    (run,) = json.loads(subprocess.check_output(command, cwd=hlogn.folder))["runs"]
+    assert (run["complete"], run["nodes"]) == (True, 2)
+
+
+@pytest.mark.skipif(not shutil.which("lmp"), reason="no LAMMPS")
+def test_lammps_is_profiled_and_predicted(hlogn, profile, mpirun):
+    lammps = ["lmp", "-in", HERE / "lj.in", "-log", "none"]
+    profile(1, *lammps)
+    run = profile(2, *lammps)
+    # Two faces in each of the 95 steps that do not rebuild the neighbour lists.
+    (halo,) = [
+        s for s in run["sites"] if s["call"] == "Send" and s["function"].endswith("forward_comm")
+    ]
+    assert halo["calls"] == 2 * 2 * 95
+
+    def thermodynamics(text):
+        return text[text.index("Step") : text.index("Loop time")]
+
+    command = [*mpirun, "-n", "2", *lammps]
+    alone = subprocess.check_output(command, text=True, cwd=hlogn.folder)
+    assert thermodynamics(hlogn.run("profile --out q --", *command).stdout) == thermodynamics(alone)
+
+    hlogn.run("calibrate --cluster th1a.json --out m.json")
+    (row,) = hlogn.json("predict --machine m.json --workload p --nodes 1 --ranks-per-node 2")[
+        "predictions"
+    ]
+    assert row["breakdown"]["compute"] == pytest.approx(run["breakdown"]["compute"], rel=0.01)
