@@ -1,3 +1,6 @@
+# The SuiteSparse under conda-forge's Ceres looks for OpenMP in C.
+enable_language(C)
+
 # One message for all the libraries that are missing, since pip cannot install them.
 function(hlogn_require_libraries)
   foreach(name Ceres fmt nlohmann_json CLI11)
