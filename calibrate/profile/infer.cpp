@@ -22,7 +22,7 @@ namespace {
 constexpr double kLeastSigma = 0.08;
 constexpr double kSigmaPerDoubling = 0.12;
 /// A count or a size that strays this far from its best law changes with scale in its own way.
-constexpr double kIrregular = 0.2;
+constexpr double kIrregular = 0.1;
 /// Smaller parts of the time are worth neither a note nor an overlap.
 constexpr double kLeastPart = 0.01;
 
@@ -70,6 +70,7 @@ class Inferrer {
 
   Json describe() {
     Json steps = Json::list();
+    fit_work();
     add_traffic(steps);
     add_the_rest(steps);
     note_limits();
@@ -109,15 +110,28 @@ class Inferrer {
   }
 
   /// Beyond the profiles, the work of all ranks together grows as it did over the last three.
-  [[nodiscard]] std::string compute() const {
-    const Growth growth =
-        fit_growth(observe([&](auto r) { return summaries_[r].compute; }), work_laws());
-    const auto last = growth.levels.rbegin();
-    const auto first = std::next(last, std::min<std::ptrdiff_t>(std::ssize(growth.levels), 3) - 1);
+  void fit_work() {
+    work_ = fit_growth(observe([&](auto r) { return summaries_[r].compute; }), work_laws());
+    const auto last = work_.levels.rbegin();
+    const auto first = std::next(last, std::min<std::ptrdiff_t>(std::ssize(work_.levels), 3) - 1);
     const double power =
         std::log(last->second / first->second) / std::log(last->first / first->first);
-    if (!(power > kLeastPart)) return growth.expression(size_);
-    return fmt::format("{} * beyond^{:.3g}", growth.expression(size_), std::min(power, 1.0));
+    work_power_ = power > kLeastPart ? std::min(power, 1.0) : 0;
+  }
+
+  [[nodiscard]] std::string compute() const {
+    return work_.expression(size_) +
+           (work_power_ > 0 ? fmt::format(" * beyond^{:.3g}", work_power_) : "");
+  }
+
+  /// Where the problem grows with the ranks unannounced, a face keeps its size.
+  [[nodiscard]] Growth fit_size(std::span<const Observation> observed, bool of_messages) const {
+    constexpr double kWeakScaling = 0.75;
+    if (!of_messages) return fit_growth(observed, collective_size_laws());
+    Growth constant = fit_growth(observed, constant_law());
+    if (size_.empty() && work_power_ > kWeakScaling && constant.misfit < kIrregular)
+      return constant;
+    return fit_growth(observed, message_size_laws());
   }
 
   [[nodiscard]] Json definitions(const std::string& steps) const {
@@ -214,12 +228,12 @@ class Inferrer {
     const auto last = std::find_if(seen.rbegin(), seen.rend(), [](auto& s) { return s.count > 0; });
     const bool messages = stream.collective.empty();
     const Growth count = fit_growth(counts, count_laws());
-    const Growth size = fit_growth(observe([&](auto r) {
-                                     const bool tells =
-                                         seen[r].count > 0 && (messages || runs_[r]->ranks > 1);
-                                     return tells ? std::optional(seen[r].bytes) : std::nullopt;
-                                   }),
-                                   messages ? message_size_laws() : collective_size_laws());
+    const Growth size = fit_size(observe([&](auto r) {
+                                   const bool tells =
+                                       seen[r].count > 0 && (messages || runs_[r]->ranks > 1);
+                                   return tells ? std::optional(seen[r].bytes) : std::nullopt;
+                                 }),
+                                 messages);
     if (count.misfit > kIrregular || (last->bytes > 0 && size.misfit > kIrregular)) {
       irregular_part_ += seen.back().seconds / summaries_.back().seconds;
       ++irregular_;
@@ -358,6 +372,8 @@ class Inferrer {
   /// The name of the size over the largest run's; empty if none is given.
   std::string size_;
   std::vector<std::string> notes_;
+  Growth work_;
+  double work_power_ = 0;
   int irregular_ = 0;
   /// Of the largest run's time.
   double irregular_part_ = 0;

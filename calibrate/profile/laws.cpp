@@ -103,12 +103,13 @@ std::span<const GrowthLaw> count_laws() {
 std::span<const GrowthLaw> message_size_laws() {
   constexpr double kSurface = 2.0 / 3;
   static const std::vector<GrowthLaw> laws{
-      kConstant,
       {"face3", face<3>, kSurface},
       {"grid(ranks, 3, 0) / ranks", face_across<3, 0>, kSurface},
       {"grid(ranks, 3, 1) / ranks", face_across<3, 1>, kSurface},
       {"grid(ranks, 3, 2) / ranks", face_across<3, 2>, kSurface},
       {"all_faces3", all_faces, kSurface},
+      // After the faces, since one of them also keeps its size from two ranks to four.
+      kConstant,
       {"face2", face<2>, 0.5},
       {"grid(ranks, 2, 0) / ranks", face_across<2, 0>, 0.5},
       {"grid(ranks, 2, 1) / ranks", face_across<2, 1>, 0.5},
@@ -116,6 +117,8 @@ std::span<const GrowthLaw> message_size_laws() {
       {"ranks^(-2/3)", [](double p) { return std::pow(p, -2.0 / 3); }, kSurface},
       kRoot,
       {"ranks^(-1/3)", [](double p) { return 1 / std::cbrt(p); }, 1.0 / 3},
+      // A transpose within the rows of a grid, and among all.
+      {"ranks^(-3/2)", [](double p) { return std::pow(p, -1.5); }, 1},
       kShareOfShare};
   return laws;
 }
@@ -134,6 +137,7 @@ std::span<const GrowthLaw> collective_size_laws() {
   return laws;
 }
 
+std::span<const GrowthLaw> constant_law() { return {&kConstant, 1}; }
 std::span<const GrowthLaw> work_laws() { return {&kShare, 1}; }
 
 std::vector<std::pair<std::string, std::string>> law_definitions() {

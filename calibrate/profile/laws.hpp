@@ -29,6 +29,7 @@ struct GrowthLaw {
 [[nodiscard]] std::span<const GrowthLaw> count_laws();
 [[nodiscard]] std::span<const GrowthLaw> message_size_laws();
 [[nodiscard]] std::span<const GrowthLaw> collective_size_laws();
+[[nodiscard]] std::span<const GrowthLaw> constant_law();
 [[nodiscard]] std::span<const GrowthLaw> work_laws();
 
 /// The values that the laws' texts may use, each after those that it needs.

@@ -100,7 +100,7 @@ def test_messages_to_oneself_show_an_axis_that_is_still_to_be_divided(lab):
     for ranks in (1, 2, 4):
         lab.add(
             ranks,
-            1,
+            8 / ranks,
             [send(f"axis {a}", 200, faces(ranks)[a], int(GRIDS[ranks][a] > 1)) for a in range(3)],
         )
     assert lab.predict(4)["communication"] == near(200e-9 * sum(faces(4)[:2]))
@@ -135,8 +135,14 @@ def test_sizes_give_the_growth_with_the_problem(lab):
 
 def test_weak_scaling_needs_no_size(lab):
     for ranks in (1, 2, 4):
-        lab.add(ranks, 5, [])
-    assert lab.predict(256)["seconds"] == near(5)
+        lab.add(ranks, 5, [send("ring", 100, 1e7)] if ranks > 1 else [])
+    assert lab.predict(256)["seconds"] == near(5 + 1)
+
+
+def test_a_face_that_two_to_four_ranks_leave_alone_still_shrinks(lab):
+    for ranks in (2, 4):
+        lab.add(ranks, 8 / ranks, [send("second axis", 200, faces(ranks)[1])])
+    assert lab.predict(512)["communication"] == near(200e-9 * faces(512)[1])
 
 
 def test_overlap_hides_a_transfer_until_the_network_is_too_slow(lab):
