@@ -1,4 +1,3 @@
-find_package(Ceres 2.0 REQUIRED)
 find_package(fmt REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -1,25 +1,22 @@
 # The SuiteSparse under conda-forge's Ceres looks for OpenMP in C.
 enable_language(C)
 
-# One message for all the libraries that are missing, since pip cannot install them.
-function(hlogn_require_libraries)
-  foreach(name Ceres fmt nlohmann_json CLI11)
-    find_package(${name} QUIET)
-    if(NOT ${name}_FOUND)
-      list(APPEND missing ${name})
-    endif()
-  endforeach()
-  find_library(MUPARSER_LIBRARY muparser)
-  if(NOT MUPARSER_LIBRARY)
-    list(APPEND missing muParser)
+# One message for all the libraries that are missing, since pip cannot install them. Ceres is
+# found only here: some builds of it fail when they are looked for twice.
+foreach(name Ceres fmt nlohmann_json CLI11)
+  find_package(${name} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing ${name})
   endif()
-  if(missing)
-    list(JOIN missing ", " missing)
-    message(FATAL_ERROR
-      "hlogn needs these libraries: ${missing}. On Debian or Ubuntu:\n"
-      "  apt install libceres-dev libfmt-dev libmuparser-dev nlohmann-json3-dev libcli11-dev\n"
-      "Without root: conda env create -f environment.yml && conda activate hlogn")
-  endif()
-endfunction()
-
-hlogn_require_libraries()
+endforeach()
+find_library(MUPARSER_LIBRARY muparser)
+if(NOT MUPARSER_LIBRARY)
+  list(APPEND missing muParser)
+endif()
+if(missing)
+  list(JOIN missing ", " missing)
+  message(FATAL_ERROR
+    "hlogn needs these libraries: ${missing}. On Debian or Ubuntu:\n"
+    "  apt install libceres-dev libfmt-dev libmuparser-dev nlohmann-json3-dev libcli11-dev\n"
+    "Without root: conda env create -f environment.yml && conda activate hlogn")
+endif()
