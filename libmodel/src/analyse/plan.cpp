@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -17,6 +18,8 @@ constexpr double kYear = 365.25 * 24 * kHour;
 /// Every node count up to this one is tried; beyond, this many to each doubling.
 constexpr std::int64_t kEveryCountUpTo = 128;
 constexpr std::int64_t kCountsPerDoubling = 32;
+/// Up to this count, and then at each doubling, every mode and number of ranks is tried.
+constexpr std::int64_t kEveryWayUpTo = 16;
 /// A winner that is less certain than this is too close to call.
 constexpr double kClearWin = 0.9;
 /// More nodes have to be this much faster to be named the fastest.
@@ -35,6 +38,19 @@ std::vector<std::int64_t> node_counts(std::int64_t most) {
   return counts;
 }
 
+/// With the mode and the ranks of another size; empty if that cannot run on this one.
+std::optional<Prediction> in_the_same_way(const Machine& machine, const Job& job,
+                                          const Prediction& other, std::int64_t nodes) {
+  const std::optional<int> ranks =
+      machine.groups.size() == 1 ? std::optional(other.plan.front().ranks_per_node) : std::nullopt;
+  try {
+    Prediction run = Predictor(machine, job.workload, other.settings).predict({nodes, ranks});
+    return run.fits_in_memory ? std::optional(std::move(run)) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 /// The job's best way to run on each node count on which it fits. Sets `obstacle` if there is none.
 std::vector<Prediction> ways_to_run(const Machine& machine, const Job& job,
                                     const std::vector<std::int64_t>& counts,
@@ -47,9 +63,14 @@ std::vector<Prediction> ways_to_run(const Machine& machine, const Job& job,
   std::string why = fmt::format("it does not fit in the memory of {} node(s)", counts.back());
   for (const std::int64_t nodes : counts) {
     try {
-      Prediction best = one_way ? predictor.predict({nodes, job.ranks_per_node})
-                                : predict_best(machine, job.workload, job.settings, nodes);
-      if (best.fits_in_memory) ways.push_back(std::move(best));
+      std::optional<Prediction> best;
+      if (one_way) best = predictor.predict({nodes, job.ranks_per_node});
+      if (!best && !ways.empty() && nodes > kEveryWayUpTo &&
+          !std::has_single_bit(std::uint64_t(nodes))) {
+        best = in_the_same_way(machine, job, ways.back(), nodes);
+      }
+      if (!best) best = predict_best(machine, job.workload, job.settings, nodes);
+      if (best->fits_in_memory) ways.push_back(std::move(*best));
     } catch (const InputError& error) {
       if (nodes == counts.back()) why = error.what();
     }
