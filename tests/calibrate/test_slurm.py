@@ -155,3 +155,9 @@ def test_a_job_that_is_refused_or_fails_says_why(hlogn, login, settings, status,
 def test_bad_settings_are_refused_before_slurm_is_asked(hlogn, settings, said):
     write_cluster(hlogn, **settings)
     assert said in hlogn.refusal("calibrate --cluster c.json")
+
+
+def test_a_program_is_profiled_through_srun(login):
+    job = "srun -p short --mpi=pmix -N 2 hlogn-cg --class S"
+    (run,) = json.loads(login(f"hlogn profile --json -- {job}").stdout)["runs"]
+    assert (run["complete"], run["nodes"], run["ranks"]) == (True, 2, 2)

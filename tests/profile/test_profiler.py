@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -185,3 +187,29 @@ def test_lammps_is_profiled_and_predicted(hlogn, profile, mpirun):
         "predictions"
     ]
     assert row["breakdown"]["compute"] == pytest.approx(run["breakdown"]["compute"], rel=0.01)
+
+
+def test_every_wrapper_passes_on_as_many_arguments_as_mpi_h_declares(mpi):
+    if not shutil.which(f"mpicc{mpi[0]}"):
+        pytest.skip("no such MPI")
+    header = subprocess.check_output(
+        [f"mpicc{mpi[0]}", "-E", "-x", "c", "-"], input="#include <mpi.h>", text=True
+    )
+    declared = {
+        name: 0 if arguments == "void" else arguments.count(",") + 1
+        for name, arguments in re.findall(r"\bint\s+MPI_(\w+)\s*\(([^()]*)\)", header)
+    }
+    source = (HERE.parents[1] / "probes/profiler/wrappers.cpp").read_text()
+    wrapped = {
+        name: int(count) for name, count in re.findall(r"\b[A-Z_]+\(([A-Z]\w+), (\d+)", source)
+    }
+    assert len(wrapped) > 120
+    assert wrapped == {name: declared[name] for name in wrapped}
+
+
+def test_a_module_that_loads_mpi_privately_is_profiled(build, profile):
+    module = build("mpicc", "known.c", "-shared", "-fPIC")
+    script = (
+        f"import ctypes as c; c.CDLL('{module}').main(3, (c.c_char_p * 4)(b'', b'traffic', b'5'))"
+    )
+    assert totals(profile(2, sys.executable, "-c", script), "send")[0] == ("Isend", 10, 8000)
