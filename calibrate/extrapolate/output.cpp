@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -21,11 +20,7 @@ std::string sum_of(const std::vector<Summand>& summands, int digits) {
 }
 
 Json write_bounded(const Bounded& it) {
-  const auto finite = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
-  return Json::object()
-      .set("expected", finite(it.value))
-      .set("low", finite(it.low))
-      .set("high", finite(it.high));
+  return Json::object().set("expected", it.value).set("low", it.low).set("high", it.high);
 }
 
 Json write_request(const Request& request) {

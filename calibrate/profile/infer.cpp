@@ -189,7 +189,6 @@ class Inferrer {
       const bool tells = stream.seen[r].count > 0 && runs_[r]->ranks > 1;
       return tells ? std::optional(stream.seen[r].remote) : std::nullopt;
     });
-    if (parts.empty()) return " * 0";
     if (largest().ranks < kFullGrid) parts[std::max(2 * largest().ranks, kFullGrid)] = 1;
     const std::string text = through(parts);
     return text == "1" ? "" : " * " + text;
@@ -270,23 +269,22 @@ class Inferrer {
     const auto volume = [](const Stream& s) { return s.seen.back().count * s.seen.back().bytes; };
     std::ranges::sort(streams, {}, [&](const Stream& s) { return std::pair(-volume(s), s.label); });
     const RunSummary& summary = summaries_.back();
-    Json hidden = Json::list();
-    bool overlaps = false;
+    std::vector<Json> hidden;
     std::vector<Json> exposed;
     for (const Stream& stream : streams) {
       const std::optional<Json> loop = loop_of(stream);
       if (!loop) continue;
       const bool beside = stream.seen.back().overlapped > kLeastPart * summary.compute;
-      beside ? void(hidden.push(*loop)) : exposed.push_back(*loop);
-      overlaps = overlaps || beside;
+      (beside ? hidden : exposed).push_back(*loop);
     }
+    const bool overlaps = !hidden.empty();
     const double part = overlaps ? std::min(summary.overlapped / summary.compute, 1.0) : 0;
     steps.push(
         stated("computing", overlaps ? fmt::format("{:.4g} * compute", 1 - part) : "compute"));
     if (overlaps) {
       const Json beside =
           stated("computing beside transfers", fmt::format("{:.4g} * compute", part));
-      steps.push(Json::object().set("overlap", Json::list().push(beside).push(hidden)));
+      steps.push(Json::object().set("overlap", Json::list().push(beside).push(Json::list(hidden))));
     }
     for (const Json& loop : exposed) steps.push(loop);
   }
@@ -319,11 +317,10 @@ class Inferrer {
 
   void note_limits() {
     if (irregular_part_ >= kLeastPart) {
-      notes_.push_back(
-          fmt::format("The traffic of {} site(s), with {:.0f}% of the largest profile's time, "
-                      "changes with scale "
-                      "by no simple law, so beyond the profiles it is less sure.",
-                      irregular_, 100 * irregular_part_));
+      notes_.push_back(fmt::format(
+          "The traffic of {} site(s), with {:.0f}% of the largest profile's time, "
+          "changes with scale by no simple law, so beyond the profiles it is less sure.",
+          irregular_, 100 * irregular_part_));
     }
     if (largest().ranks < kFullGrid) {
       notes_.emplace_back(

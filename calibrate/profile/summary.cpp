@@ -79,7 +79,7 @@ Json write_run(const ProfiledRun& run) {
   Json parts = Json::object(summary.unmodelled).set("compute", summary.compute);
   out.set("breakdown",
           parts.set("communication", summary.transfer).set("waiting", summary.waiting));
-  out.set("ratio", std::isfinite(summary.ratio()) ? Json(summary.ratio()) : Json());
+  out.set("ratio", summary.ratio());
   out.set("imbalance", summary.imbalance).set("overlapped", summary.overlapped);
   out.set("messages", Json::list(summary.sizes, [](auto& entry) {
             Json size = Json::object().set("below", entry.first).set("count", entry.second.count);

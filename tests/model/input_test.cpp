@@ -3,6 +3,7 @@
 
 #include <hlogn/files.hpp>
 #include <hlogn/json_reader.hpp>
+#include <hlogn/json_writer.hpp>
 
 #include "fixtures.hpp"
 
@@ -44,6 +45,12 @@ TEST(Units, NamesWhatIsWrong) {
   EXPECT_THAT(why("6,340 MB/s", Dimension::Bandwidth), HasSubstr("comma"));
   EXPECT_THAT(why("25 gb/s", Dimension::Bandwidth), HasSubstr("bits or bytes"));
   EXPECT_THAT(why("3 parsecs", Dimension::Size), HasSubstr("unit is not known"));
+}
+
+TEST(Json, WhatIsNotFiniteIsNull) {
+  for (const double value : {HUGE_VAL, -HUGE_VAL, std::nan("")}) {
+    EXPECT_EQ(Json(value).dump_line(), Json().dump_line());
+  }
 }
 
 TEST(Units, FormatsWithAFittingPrefix) {

@@ -21,7 +21,7 @@ class Json {
   /// null
   Json();
   Json(bool value);
-  /// Whole numbers are written without a decimal point.
+  /// Whole numbers are written without a decimal point; infinity and NaN as null.
   Json(double value);
   Json(std::string_view value);
   Json(const char* value) : Json(std::string_view(value)) {}

@@ -1,7 +1,5 @@
 // The documents of whatif, scale and plan.
 
-#include <cmath>
-
 #include <hlogn/plan.hpp>
 #include <hlogn/scale.hpp>
 #include <hlogn/what_if.hpp>
@@ -11,12 +9,11 @@
 namespace hlogn {
 namespace {
 
-Json finite(double value) { return std::isfinite(value) ? Json(value) : Json(); }
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json write_answer(const WhatIf& answer) {
   Json out = write_prediction(answer.after).set("before", write_prediction(answer.before));
-  out.set("speedup", finite(answer.before.seconds / answer.after.seconds));
+  out.set("speedup", answer.before.seconds / answer.after.seconds);
   out.set("no_effect", Json::list(answer.no_effect));
   out.set("sensitivities", Json::list(answer.sensitivities, [](const Sensitivity& s) {
             return Json::object().set("parameter", s.parameter).set("share", s.share);
@@ -28,7 +25,7 @@ Json write_answer(const WhatIf& answer) {
 
 Json write_run(const SizedRun& run) {
   Json out = write_prediction(run.prediction).set("size", run.size);
-  out.set("ratio", finite(run.ratio()));
+  out.set("ratio", run.ratio());
   return out.set("speedup", run.speedup).set("efficiency", run.efficiency);
 }
 

@@ -202,12 +202,9 @@ class Study:
         self, machine: Machine, workload: Workload, run: Document, nodes: list[int] | None
     ) -> Document:
         """At other sizes, the job keeps the mode and the ranks a node of the chosen `run`."""
-        way = {
-            "params": run["settings"],
-            "ranks_per_node": run["plan"][0]["ranks_per_node"]
-            if len(machine.to_dict()["groups"]) == 1
-            else None,
-        }
+        groups = self.document["machines"][self.machines.index(machine)]["groups"]
+        ranks = run["plan"][0]["ranks_per_node"] if len(groups) == 1 else None
+        way = {"params": run["settings"], "ranks_per_node": ranks}
         where = f"{workload.name} on {machine.name}"
         most = min(max(min(machine.nodes, 64 * run["nodes"]), 4 * run["nodes"], 8), MOST_NODES)
         rows: list[Document] = []
