@@ -13,7 +13,6 @@ import argparse
 import csv
 import json
 import resource
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
@@ -23,6 +22,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import output_of
 
 HERE = Path(__file__).resolve().parent
 SCALINGS = ("strong", "weak")
@@ -107,14 +109,6 @@ def load(folder: Path) -> list[Series]:
         return Series(application, row["scaling"], row["family"], rows(row["name"]))
 
     return [series(row) for row in rows("index")]
-
-
-def output_of(*command: object, given: str = "") -> str:
-    words = [str(word) for word in command]
-    done = subprocess.run(words, input=given, capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
-    return done.stdout
 
 
 def processor_seconds(action: Callable[[], object]) -> float:

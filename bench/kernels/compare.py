@@ -12,14 +12,15 @@ The exit status is 1 if a target is missed.
 
 import argparse
 import json
-import os
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import json_lines, output_of
 
 GPU_SPEEDUPS = {"ep": 1.5, "cg": 1.5}
 CPU_SPEEDUPS = {"ep": 2.0, "cg": 1.0}
@@ -27,17 +28,6 @@ HYBRID_GAIN = 0.8  # Of the CPU's own rate.
 NOISE = 1.05
 
 Report = dict[str, Any]
-
-
-def output_of(command: list[str], **environment: str) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
-    return done.stdout
-
-
-def json_lines(command: list[str]) -> list[Report]:
-    return [json.loads(line) for line in output_of(command).splitlines()]
 
 
 class Comparison:
@@ -53,9 +43,7 @@ class Comparison:
         program = self.options.build / "bin" / f"hlogn-{kernel}"
         arguments = f"--class {self.options.size} --mode {mode} {extra}".split()
         arguments += ["--repeat", str(self.options.repeat), "--json"]
-        reports = json_lines(
-            [*(self.on_ranks() if mode == "mpi" else []), str(program), *arguments]
-        )
+        reports = json_lines(*(self.on_ranks() if mode == "mpi" else []), str(program), *arguments)
         report = sorted(reports, key=lambda r: r["seconds"])[len(reports) // 2]
         print(f"  hlogn-{kernel} --mode {mode} {extra}: {report['seconds']:.4g} s", flush=True)
         return report
@@ -65,10 +53,10 @@ class Comparison:
 
     def peer(self, program: Path) -> float:
         if "MPI" in program.name:
-            text = output_of([*self.on_ranks(), str(program)])
+            text = output_of(*self.on_ranks(), str(program))
         else:
             threads = str(self.options.cores)
-            text = output_of([str(program)], OMP_NUM_THREADS=threads, OMP_PROC_BIND="close")
+            text = output_of(str(program), OMP_NUM_THREADS=threads, OMP_PROC_BIND="close")
         time = re.search(r"Time in seconds\s*=\s*(\S+)", text)
         if not time or not re.search(r"Verification\s*=\s*SUCCESSFUL", text):
             sys.exit(f"{program} did not verify:\n{text}")
@@ -99,7 +87,7 @@ class Comparison:
             self.judge(f"{kernel} speed-up on {reports[kernel]['gpu']}", speedup, target)
 
         program = self.options.build / "bench" / "bench-cg-product"
-        memory, *products = json_lines([str(program), "--class", self.options.size])
+        memory, *products = json_lines(str(program), "--class", self.options.size)
         for product in products:
             print(f"  product, {product['product']}: {1e6 * product['seconds']:.1f} us")
         matrix, peak = reports["cg"]["details"], memory["read_bytes_per_second"]
@@ -128,9 +116,9 @@ class Comparison:
             log.write_text("".join(json.dumps(run) + "\n" for run in runs))
             node = {"count": 1, "cores": self.options.cores, "gpus": 1}
             cluster.write_text(json.dumps({"nodes": [node], "measurements": [log.name]}))
-            output_of([hlogn, "calibrate", "--cluster", str(cluster), "--out", str(machine)])
+            output_of(hlogn, "calibrate", "--cluster", str(cluster), "--out", str(machine))
             question = f"--workload npb-{kernel} --set class={self.options.size},mode=hybrid --json"
-            answer = output_of([hlogn, "predict", "--machine", str(machine), *question.split()])
+            answer = output_of(hlogn, "predict", "--machine", str(machine), *question.split())
         return float(json.loads(answer)["predictions"][0]["plan"][0]["gpu_share"])
 
     def hybrid(self) -> None:

@@ -12,23 +12,18 @@ import argparse
 import json
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import output_of
+
 MAX_BYTES = 4 << 20
 MAX_COPY_BYTES = 64 << 20
 COPIES = ["h2d", "d2h", "d2d", "h2d.pageable", "d2h.pageable"]
-
-
-def output_of(*command: object) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(f"{command} failed:\n{done.stderr}")
-    return done.stdout
 
 
 def times_in(log: str, benchmark: str, memory: str) -> dict[int, float]:

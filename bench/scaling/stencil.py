@@ -9,17 +9,14 @@ M.json is calibrated on the same cluster. The exit status is 1 if R or the time 
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import output_of
+
 LIMIT = 0.15
-
-
-def output_of(*command: object) -> str:
-    words = [str(word) for word in command]
-    return subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def run_stencil(options: argparse.Namespace, log: Path, nodes: int, size: int) -> dict[str, float]:
