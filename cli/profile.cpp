@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <ranges>
@@ -19,8 +20,8 @@ constexpr std::size_t kMostSites = 12;
 constexpr std::size_t kLongestName = 48;
 
 void print_runs(std::span<const ProfiledRun> runs, std::FILE* to) {
-  Table table({"run", ">nodes", ">ranks", ">size", ">time", ">compute", ">transfer", ">waiting",
-               ">not modelled", ">R", ">imbalance", " "});
+  Table table({"run", ">nodes", ">ranks", ">size", ">time", ">compute", ">GPU", ">transfer",
+               ">waiting", ">not modelled", ">R", ">imbalance", " "});
   for (const ProfiledRun& run : runs) {
     const RunSummary s = summarise(run);
     const auto part = [&](double seconds) {
@@ -30,12 +31,25 @@ void print_runs(std::span<const ProfiledRun> runs, std::FILE* to) {
     for (const auto& entry : s.unmodelled) unmodelled += entry.second;
     table.add({run.name, std::to_string(run.nodes), std::to_string(run.ranks),
                run.size > 0 ? amount(run.size) : "", seconds(s.seconds), part(s.compute),
-               part(s.transfer), part(s.waiting), part(unmodelled),
+               part(s.on_gpu), part(s.transfer), part(s.waiting), part(unmodelled),
                run.ranks > 1 && s.compute < s.seconds ? amount(s.ratio()) : "",
                run.ranks > 1 ? percent(s.imbalance) : "",
                run.flaw.empty() ? "" : "PARTIAL: " + run.flaw});
   }
   fmt::print(to, "{}, from MPI_Init to MPI_Finalize\n\n", printable(runs.front().program));
+  table.print(to);
+}
+
+void print_gpu(const GpuProfile& gpu, std::FILE* to) {
+  std::vector<std::pair<std::string, GpuProfile::Sum>> rows(gpu.kernels.begin(), gpu.kernels.end());
+  for (const auto& [path, sum] : gpu.copies) rows.emplace_back("copy " + path, sum);
+  std::ranges::sort(rows, std::greater{}, [](auto& row) { return row.second.seconds; });
+  Table table({"kernel or copy", ">calls a rank", ">mean size", ">time"});
+  for (const auto& [name, sum] : rows | std::views::take(kMostSites)) {
+    table.add({name.substr(0, kLongestName), amount(sum.calls),
+               sum.bytes > 0 ? bytes(sum.bytes / sum.calls) : "", seconds(sum.seconds)});
+  }
+  fmt::print(to, "\nOn the GPU, {}:\n\n", printable(gpu.name));
   table.print(to);
 }
 
@@ -60,6 +74,7 @@ void print_details(const ProfiledRun& run, std::FILE* to) {
   }
   fmt::print(to, "\n");
   sizes.print(to);
+  if (!summary.gpu.name.empty()) print_gpu(summary.gpu, to);
 }
 
 void show(const Profiles& profiles, const Arguments& arguments, std::FILE* to) {

@@ -10,12 +10,13 @@ The exit status is 1 unless the median error is at most 12% and the worst 30%.
 
 import argparse
 import json
-import os
 import shlex
 import statistics
-import subprocess
 import sys
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import output_of
 
 ROOT = Path(__file__).resolve().parents[2]
 #: Each link rate's bucket.
@@ -30,46 +31,44 @@ def layouts(text: str) -> list[Layout]:
     return [(int(nodes), int(each or 1)) for nodes, _, each in pairs]
 
 
-def output_of(*command: object, text: str | None = None, **environment: str) -> str:
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words, input=text, capture_output=True, text=True, env=os.environ | environment
-    )
-    if done.returncode != 0:
-        sys.exit(f"{shlex.join(words)} failed:\n{done.stderr}")
-    return done.stdout
-
-
 class Experiment:
-    def __init__(self, options: argparse.Namespace) -> None:
+    def __init__(self, options: argparse.Namespace, cores: int = 1) -> None:
+        options.keep.mkdir(parents=True, exist_ok=True)
         self.options = options
         self.hlogn = options.build.resolve() / "bin/hlogn"
         everything = options.profiled + options.fast + options.slow
         self.nodes = max(nodes for nodes, _ in everything)
-        self.cores = max(each for _, each in everything)
+        self.cores = max(cores, *(each for _, each in everything))
 
     def on_cluster(self, rate: str, *words: object) -> str:
         testbed = [ROOT / "scripts/testbed", self.nodes, rate]
-        return output_of(*testbed, self.hlogn, *words, BURST=RATES[rate], CORES=str(self.cores))
+        return output_of(*testbed, *words, BURST=RATES[rate], CORES=str(self.cores))
+
+    def launch(self, rate: str, layout: Layout, command: str, *before: object) -> str:
+        nodes, ranks = layout
+        mpirun = ["mpirun", "-n", nodes * ranks, "--map-by", f"ppr:{ranks}:node"]
+        return self.on_cluster(rate, *before, *mpirun, *shlex.split(command))
+
+    def predict(self, rate: str, workload: object, layout: Layout, *more: str) -> dict[str, float]:
+        job = ["--workload", workload, "--nodes", layout[0], "--ranks-per-node", layout[1], *more]
+        answer = output_of(self.hlogn, "predict", "--machine", self.machine(rate), *job, "--json")
+        return dict(json.loads(answer)["predictions"][0])
 
     def machine(self, rate: str) -> Path:
         file = Path(self.options.keep, f"{rate}.machine.json")
         if not file.exists():
             cluster = file.with_name(f"{rate}.json")
-            probes: dict[str, list[str]] = {"classes": [], "gpu_classes": []}
-            cluster.write_text(
-                json.dumps({"nodes": [{"count": self.nodes, "gpus": 0}], "probes": probes})
-            )
-            self.on_cluster(rate, "calibrate", "--cluster", cluster, "--out", file)
+            probes = {"max_bytes": "2 MiB", "gpu_classes": ["S", "W", "A"]}
+            cluster.write_text(json.dumps({"nodes": [{"count": self.nodes}], "probes": probes}))
+            self.on_cluster(rate, self.hlogn, "calibrate", "--cluster", cluster, "--out", file)
         return file
 
     def times(
         self, folder: Path, rate: str, command: str, each: list[Layout]
     ) -> dict[Layout, float]:
         """The median seconds from MPI_Init to MPI_Finalize."""
-        for nodes, ranks in [] if folder.exists() else each * self.options.repeat:
-            launch = ["mpirun", "-n", nodes * ranks, "--map-by", f"ppr:{ranks}:node"]
-            self.on_cluster(rate, "profile", "--out", folder, "--", *launch, *shlex.split(command))
+        for layout in [] if folder.exists() else each * self.options.repeat:
+            self.launch(rate, layout, command, self.hlogn, "profile", "--out", folder, "--")
         runs = (
             json.loads(output_of(self.hlogn, "profile", folder, "--json"))["runs"] if each else []
         )
@@ -97,7 +96,7 @@ class Experiment:
         peer = [self.options.extrap / "bin/python", ROOT / "bench/extrapolate/extra_p_peer.py"]
         return {
             setting: found[0][0]
-            for setting, found in json.loads(output_of(*peer, text=cases)).items()
+            for setting, found in json.loads(output_of(*peer, given=cases)).items()
         }
 
     def errors(self, name: str, command: str) -> list[float]:
@@ -107,9 +106,7 @@ class Experiment:
         for rate, targets in ((FAST, self.options.fast), (SLOW, self.options.slow)):
             measured = self.times(profiles.with_name(f"{name}-{rate}"), rate, command, targets)
             for (nodes, each), seconds in measured.items():
-                job = ["--workload", profiles, "--nodes", nodes, "--ranks-per-node", each, "--json"]
-                answer = output_of(self.hlogn, "predict", "--machine", self.machine(rate), *job)
-                (row,) = json.loads(answer)["predictions"]
+                row = self.predict(rate, profiles, (nodes, each))
                 errors.append(row["seconds"] / seconds - 1)
                 line = f"{name:8} {rate} {nodes}x{each}: measured {seconds:6.2f} s, predicted "
                 line += (
@@ -125,21 +122,24 @@ class Experiment:
         return [abs(error) for error in errors]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("programs", nargs="+", metavar="NAME=COMMAND")
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep", type=Path, required=True, metavar="DIR")
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
-    parser.add_argument("--extrap", type=Path, metavar="VENV", help="an environment with Extra-P")
     parser.add_argument("--repeat", type=int, default=1, help="default: 1")
     for option, default in (("--profiled", "1,2,4,4x2"), ("--fast", "8"), ("--slow", "2,4,8")):
         parser.add_argument(
             option, type=layouts, default=default, help=f"nodes; default: {default}"
         )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("programs", nargs="+", metavar="NAME=COMMAND")
+    parser.add_argument("--extrap", type=Path, metavar="VENV", help="an environment with Extra-P")
+    add_options(parser)
     options = parser.parse_args()
-    options.keep.mkdir(parents=True, exist_ok=True)
     experiment = Experiment(options)
     errors = [e for program in options.programs for e in experiment.errors(*program.split("=", 1))]
     median, worst = statistics.median(errors), max(errors)

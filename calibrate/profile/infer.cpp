@@ -11,6 +11,7 @@
 #include <hlogn/json_writer.hpp>
 #include <hlogn/rounds.hpp>
 
+#include "profile/gpu_steps.hpp"
 #include "profile/laws.hpp"
 #include "profile/streams.hpp"
 
@@ -27,15 +28,11 @@ constexpr double kIrregular = 0.1;
 constexpr double kLeastPart = 0.01;
 
 const std::map<std::string, std::string> kUnmodelled{
+    {"cuda", "Starting CUDA and allocating its memory"},
     {"io", "MPI's file I/O"},
     {"one-sided", "One-sided calls"},
     {"setup", "Making communicators"},
     {"other", "Neighbourhood collectives and calls between groups"}};
-
-std::string whole(const std::string& expression) {
-  const bool is_whole = expression.find_first_not_of("0123456789") == std::string::npos;
-  return is_whole ? expression : fmt::format("floor({} + 0.5)", expression);
-}
 
 Json stated(const std::string& name, const std::string& seconds) {
   return Json::object().set("compute", name).set("seconds", seconds);
@@ -70,7 +67,7 @@ class Inferrer {
 
   Json describe() {
     Json steps = Json::list();
-    fit_work();
+    work_ = fit_work(observe([&](auto r) { return summaries_[r].compute; }));
     add_traffic(steps);
     add_the_rest(steps);
     note_limits();
@@ -109,19 +106,11 @@ class Inferrer {
     return medians;
   }
 
-  /// Beyond the profiles, the work of all ranks together grows as it did over the last three.
-  void fit_work() {
-    work_ = fit_growth(observe([&](auto r) { return summaries_[r].compute; }), work_laws());
-    const auto last = work_.levels.rbegin();
-    const auto first = std::next(last, std::min<std::ptrdiff_t>(std::ssize(work_.levels), 3) - 1);
-    const double power =
-        std::log(last->second / first->second) / std::log(last->first / first->first);
-    work_power_ = power > kLeastPart ? std::min(power, 1.0) : 0;
-  }
+  [[nodiscard]] bool uses_gpu() const { return !summaries_.back().gpu.name.empty(); }
 
-  [[nodiscard]] std::string compute() const {
-    return work_.expression(size_) +
-           (work_power_ > 0 ? fmt::format(" * beyond^{:.3g}", work_power_) : "");
+  [[nodiscard]] std::vector<Observation> observe_gpu(
+      const std::function<double(const GpuProfile&)>& figure) const {
+    return observe([&](auto r) { return figure(summaries_[r].gpu); });
   }
 
   /// Where the problem grows with the ranks unannounced, a face keeps its size.
@@ -129,7 +118,7 @@ class Inferrer {
     constexpr double kWeakScaling = 0.75;
     if (!of_messages) return fit_growth(observed, collective_size_laws());
     Growth constant = fit_growth(observed, constant_law());
-    if (size_.empty() && work_power_ > kWeakScaling && constant.misfit < kIrregular)
+    if (size_.empty() && work_.power > kWeakScaling && constant.misfit < kIrregular)
       return constant;
     return fit_growth(observed, message_size_laws());
   }
@@ -142,15 +131,19 @@ class Inferrer {
       const auto [least, most] = std::ranges::minmax(runs_, {}, &ProfiledRun::size);
       doublings += fmt::format(" + log2(max(size / {}, {} / size, 1))", most->size, least->size);
     }
-    std::string used = steps;
+    const auto waits = observe_gpu([](auto& gpu) { return std::max(gpu.waits.calls, 1.0); });
+    const std::string turns = whole(fit_growth(waits, count_laws()).expression(size_));
+    const std::string needing = steps + turns;
+    std::string used = needing;
     const auto all = law_definitions();
     for (const auto& [name, text] : all) {
-      if (steps.find(name) != std::string::npos) used += text;
+      if (needing.find(name) != std::string::npos) used += text;
     }
     for (const auto& [name, text] : all) {
       if (used.find(name) != std::string::npos) let.set(name, text);
     }
-    let.set("compute", compute());
+    if (uses_gpu()) let.set("gpu_turns", fmt::format("max({}, 1)", turns));
+    let.set("compute", work_.expression(size_));
     return let.set("doubt", fmt::format("exp({:.4g} * sqrt({:.3g}^2 + ({:.3g} * ({}))^2))", kZ90,
                                         std::hypot(kLeastSigma, unknown_part_),
                                         kSigmaPerDoubling + irregular_part_ / 2, doublings));
@@ -244,9 +237,8 @@ class Inferrer {
       steps = exchanges(*last, count, size.expression(size_), at_once);
       // Each turn of the loop goes along every divided axis.
       const int dimensions = count.law->dimensions;
-      const std::string axes = fmt::format(" * axes{}", dimensions);
-      if (const auto at = repeats.find(axes); at != std::string::npos) {
-        repeats.erase(at, axes.size());
+      if (count.law->text == fmt::format("axes{}", dimensions)) {
+        repeats = Growth{constant_law().data(), count.size_power, count.levels}.expression(size_);
       } else if (dimensions > 0) {
         repeats += fmt::format(" / max(axes{}, 1)", dimensions);
       }
@@ -277,22 +269,43 @@ class Inferrer {
       const bool beside = stream.seen.back().overlapped > kLeastPart * summary.compute;
       (beside ? hidden : exposed).push_back(*loop);
     }
-    const bool overlaps = !hidden.empty();
-    const double part = overlaps ? std::min(summary.overlapped / summary.compute, 1.0) : 0;
-    steps.push(
-        stated("computing", overlaps ? fmt::format("{:.4g} * compute", 1 - part) : "compute"));
-    if (overlaps) {
-      const Json beside =
-          stated("computing beside transfers", fmt::format("{:.4g} * compute", part));
-      steps.push(Json::object().set("overlap", Json::list().push(beside).push(Json::list(hidden))));
-    }
+    add_computing(steps, hidden);
     for (const Json& loop : exposed) steps.push(loop);
+  }
+
+  /// Parts of the CPU's computing run beside the `hidden` traffic, and beside the GPU.
+  void add_computing(Json& steps, const std::vector<Json>& hidden) const {
+    const RunSummary& summary = summaries_.back();
+    const auto part = [](const std::string& name, double share) {
+      return stated(name, share == 1 ? "compute" : fmt::format("{:.4g} * compute", share));
+    };
+    const auto together = [](const Json& one, const Json& other) {
+      return Json::object().set("overlap", Json::list().push(one).push(other));
+    };
+    const double with_traffic =
+        hidden.empty() ? 0 : std::min(summary.overlapped / (summary.compute + summary.on_gpu), 1.0);
+    // The GPU was busy for longer than the CPU waited for it.
+    const double unwaited = summary.gpu.lone_seconds * summary.gpu.sharers - summary.on_gpu;
+    const double with_gpu =
+        unwaited > 0 ? std::min(unwaited / summary.compute, 1 - with_traffic) : 0;
+    steps.push(part("computing", 1 - with_traffic - with_gpu));
+    Json beside_traffic = Json::list().push(part("computing beside transfers", with_traffic));
+    if (uses_gpu()) {
+      const Json on_gpu = gpu_steps(std::bind_front(&Inferrer::observe_gpu, this), size_);
+      (with_traffic > 0.5 ? beside_traffic : steps)
+          .push(together(part("computing beside the GPU", with_gpu), on_gpu));
+    }
+    if (!hidden.empty()) steps.push(together(beside_traffic, Json::list(hidden)));
   }
 
   /// Waiting is a part of the computing. The latest of n ranks is late by about sqrt(log n).
   void add_the_rest(Json& steps) {
-    const auto waiting = by_ranks(
-        [&](auto r) { return summaries_[r].waiting / std::max(summaries_[r].compute, 1e-12); });
+    const auto waiting = by_ranks([&](auto r) {
+      const RunSummary& s = summaries_[r];
+      // Of k ranks that take turns on a GPU, all but the last wait in MPI; the GPU's step has that.
+      const double for_turns = s.on_gpu * (s.gpu.sharers - 1) / (s.gpu.sharers + 1);
+      return std::max(s.waiting - for_turns, 0.0) / std::max(s.compute, 1e-12);
+    });
     const std::string text =
         fmt::format("(ranks > 1) * compute * {} * sqrt(1 + log2(beyond) / {:.4g})",
                     through(waiting), std::log2(largest().ranks));
@@ -327,6 +340,10 @@ class Inferrer {
           "Fewer than 8 ranks cannot show whether the program divides a third axis; "
           "for larger jobs, add a profile on 8.");
     }
+    const auto has_none = [](const RankProfile& rank) { return rank.gpu.name.empty(); };
+    if (uses_gpu() && std::ranges::any_of(largest().by_rank, has_none)) {
+      notes_.emplace_back("Only some profiled ranks used a GPU, but all are taken to do the mean.");
+    }
     const auto differs = [&](const ProfiledRun* run) {
       return run->arguments != largest().arguments;
     };
@@ -349,8 +366,13 @@ class Inferrer {
 
   [[nodiscard]] Json timed_on() const {
     Json out = Json::object().set("cpu", largest().cpu);
+    out.set_unless("gpu", summaries_.back().gpu.name);
     if (!profiles_.machine) return out;
     const NodeGroup& group = profiles_.machine->groups.front();
+    if (uses_gpu() && group.gpus > 0) {
+      const RankRates gpu = rank_rates(group.gpu, 1);
+      out.set("gpu_flops", gpu.flops.value).set("gpu_bandwidth", gpu.bandwidth.value);
+    }
     const int busy = std::min(
         largest().ranks / largest().nodes * std::min(group.nodes_per_host, largest().nodes),
         kMaxCores);
@@ -369,8 +391,7 @@ class Inferrer {
   /// The name of the size over the largest run's; empty if none is given.
   std::string size_;
   std::vector<std::string> notes_;
-  Growth work_;
-  double work_power_ = 0;
+  WorkGrowth work_;
   int irregular_ = 0;
   /// Of the largest run's time.
   double irregular_part_ = 0;

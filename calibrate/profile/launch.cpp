@@ -121,7 +121,8 @@ ProfiledJob run_profiled(const std::vector<std::string>& command, const ProfileO
   const fs::path folder = new_run_folder(options.folder);
   const Scaffold scaffold{folder / "openmpi.conf"};
   write_atomically(scaffold.options_file,
-                   "-x LD_PRELOAD\n-x HLOGN_PROFILE_DIR\n-x HLOGN_PROFILE_SIZE\n");
+                   "-x LD_PRELOAD\n-x CUDA_INJECTION64_PATH\n-x HLOGN_PROFILE_DIR\n"
+                   "-x HLOGN_PROFILE_SIZE\n");
 
   Environment environment = own_environment();
   const auto extend = [&](const char* name, const fs::path& path, char separator) {
@@ -130,6 +131,8 @@ ProfiledJob run_profiled(const std::vector<std::string>& command, const ProfileO
   };
   extend("LD_PRELOAD", library, ':');
   extend(kOpenMpiOptions, scaffold.options_file, ',');
+  // Only one tool can have CUDA's hook, and one that has it already keeps it.
+  environment.try_emplace("CUDA_INJECTION64_PATH", library.string());
   environment["HLOGN_PROFILE_DIR"] = folder.string();
   environment["HLOGN_PROFILE_SIZE"] = fmt::format("{}", options.size.value_or(0));
   return {folder, run_in(environment, command, options.keep_stdout_free)};

@@ -137,8 +137,17 @@ std::span<const GrowthLaw> collective_size_laws() {
   return laws;
 }
 
+/// A copy is more often of a rank's whole part than of a face, which up to 4 ranks may look alike.
+std::span<const GrowthLaw> copy_size_laws() {
+  static const std::vector<GrowthLaw> laws = [] {
+    std::vector all{kConstant, kShare};
+    all.insert(all.end(), message_size_laws().begin(), message_size_laws().end());
+    return all;
+  }();
+  return laws;
+}
+
 std::span<const GrowthLaw> constant_law() { return {&kConstant, 1}; }
-std::span<const GrowthLaw> work_laws() { return {&kShare, 1}; }
 
 std::vector<std::pair<std::string, std::string>> law_definitions() {
   std::vector<std::pair<std::string, std::string>> all;
@@ -166,6 +175,25 @@ Growth fit_growth(std::span<const Observation> observed, std::span<const GrowthL
     }
   }
   return best;
+}
+
+WorkGrowth fit_work(std::span<const Observation> observed) {
+  constexpr double kLeastPower = 0.01;
+  const Growth growth = fit_growth(observed, {&kShare, 1});
+  const auto last = growth.levels.rbegin();
+  const auto first = std::next(last, std::min<std::ptrdiff_t>(std::ssize(growth.levels), 3) - 1);
+  const double power =
+      std::log(last->second / first->second) / std::log(last->first / first->first);
+  return {growth, power > kLeastPower ? std::min(power, 1.0) : 0};
+}
+
+std::string WorkGrowth::expression(const std::string& size) const {
+  return growth.expression(size) + (power > 0 ? fmt::format(" * beyond^{:.3g}", power) : "");
+}
+
+std::string whole(const std::string& expression) {
+  const bool is_whole = expression.find_first_not_of("0123456789") == std::string::npos;
+  return is_whole ? expression : fmt::format("floor({} + 0.5)", expression);
 }
 
 std::string through(const std::map<double, double>& by_ranks) {

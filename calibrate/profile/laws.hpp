@@ -29,8 +29,8 @@ struct GrowthLaw {
 [[nodiscard]] std::span<const GrowthLaw> count_laws();
 [[nodiscard]] std::span<const GrowthLaw> message_size_laws();
 [[nodiscard]] std::span<const GrowthLaw> collective_size_laws();
+[[nodiscard]] std::span<const GrowthLaw> copy_size_laws();
 [[nodiscard]] std::span<const GrowthLaw> constant_law();
-[[nodiscard]] std::span<const GrowthLaw> work_laws();
 
 /// The values that the laws' texts may use, each after those that it needs.
 [[nodiscard]] std::vector<std::pair<std::string, std::string>> law_definitions();
@@ -50,6 +50,20 @@ struct Growth {
 
 [[nodiscard]] Growth fit_growth(std::span<const Observation> observed,
                                 std::span<const GrowthLaw> laws);
+
+/// A rank's seconds of computing. Beyond the profiles, the work of all ranks together grows as it
+/// did over the last three: as this power of the ranks.
+struct WorkGrowth {
+  Growth growth;
+  double power = 0;
+
+  [[nodiscard]] std::string expression(const std::string& size) const;
+};
+
+[[nodiscard]] WorkGrowth fit_work(std::span<const Observation> observed);
+
+/// The expression, rounded to a whole number.
+[[nodiscard]] std::string whole(const std::string& expression);
 
 /// "through(ranks, 2, 0.9, 4, 1)", or just the value if all are about equal.
 [[nodiscard]] std::string through(const std::map<double, double>& by_ranks);

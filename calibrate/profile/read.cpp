@@ -64,6 +64,24 @@ SiteRecord read_record(const Field& field, int ranks) {
   return record;
 }
 
+GpuProfile read_gpu(const Field& field) {
+  const auto sum = [](const Field& of) {
+    return GpuProfile::Sum{of.at("calls").non_negative(), of.non_negative_or("bytes", 0),
+                           of.at("seconds").non_negative()};
+  };
+  GpuProfile gpu{.name = field.at("name").text(),
+                 .uuid = field.at("uuid").text(),
+                 .waits = sum(field.at("waits")),
+                 .queueing = sum(field.at("queueing")),
+                 .setup = sum(field.at("setup"))};
+  if (gpu.name.empty()) gpu.name = "unknown";
+  for (const Field& kernel : field.at("kernels").items()) {
+    gpu.kernels[kernel.at("name").text()].add(sum(kernel));
+  }
+  for (const Field& copy : field.at("copies").members()) gpu.copies[copy.key()] = sum(copy);
+  return gpu;
+}
+
 RankProfile read_rank(const Field& root, int ranks) {
   RankProfile rank{.rank = static_cast<int>(root.at("rank").integer(0, ranks - 1)),
                    .host = root.at("host").text(),
@@ -72,6 +90,7 @@ RankProfile read_rank(const Field& root, int ranks) {
   rank.mpi_seconds = std::min(root.at("mpi_seconds").non_negative(), rank.seconds);
   for (const Field& site : root.at("sites").items())
     rank.records.push_back(read_record(site, ranks));
+  if (const auto gpu = root.find("gpu")) rank.gpu = read_gpu(*gpu);
   return rank;
 }
 

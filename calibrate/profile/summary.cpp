@@ -62,6 +62,42 @@ bool is_modelled(const std::string& kind) {
   return kind != "setup" && kind != "one-sided" && kind != "io" && kind != "other";
 }
 
+GpuProfile mean_gpu(const ProfiledRun& run, double seconds) {
+  GpuProfile mean;
+  const double weight = 1.0 / run.by_rank.size();
+  std::map<std::string, int> users;
+  for (const RankProfile& rank : run.by_rank) {
+    const GpuProfile& gpu = rank.gpu;
+    if (gpu.name.empty()) continue;
+    mean.name = gpu.name;
+    mean.sharers = std::max(mean.sharers, ++users[gpu.uuid]);
+    for (const auto& [name, sum] : gpu.kernels) mean.kernels[name].add(sum, weight);
+    for (const auto& [path, sum] : gpu.copies) mean.copies[path].add(sum, weight);
+    mean.waits.add(gpu.waits, weight);
+    mean.queueing.add(gpu.queueing, weight);
+    mean.setup.add(gpu.setup, weight);
+  }
+  // A long kernel's time includes the turns of the others on its GPU.
+  const auto within = mean.copies.find("d2d");
+  mean.lone_seconds = std::min(
+      mean.all_kernels().seconds + (within == mean.copies.end() ? 0 : within->second.seconds),
+      seconds / mean.sharers);
+  return mean;
+}
+
+Json write_gpu(const GpuProfile& gpu) {
+  const auto write = [](const GpuProfile::Sum& sum) {
+    return Json::object()
+        .set("calls", sum.calls)
+        .set_unless("bytes", sum.bytes)
+        .set("seconds", sum.seconds);
+  };
+  Json out = Json::object().set("name", gpu.name).set("ranks", gpu.sharers);
+  out.set("kernels", Json::object(gpu.kernels, write))
+      .set("copies", Json::object(gpu.copies, write));
+  return out.set("waits", write(gpu.waits)).set("queueing", write(gpu.queueing));
+}
+
 Json write_site(const RunSummary::Site& site) {
   Json out = Json::object().set("site", site.site).set_unless("function", site.function);
   out.set("call", site.call).set("kind", site.kind).set("calls", site.calls);
@@ -77,6 +113,10 @@ Json write_run(const ProfiledRun& run) {
       .set_unless("flaw", run.flaw)
       .set("seconds", summary.seconds);
   Json parts = Json::object(summary.unmodelled).set("compute", summary.compute);
+  if (!summary.gpu.name.empty()) {
+    parts.set("gpu", summary.on_gpu);
+    out.set("gpu", write_gpu(summary.gpu));
+  }
   out.set("breakdown",
           parts.set("communication", summary.transfer).set("waiting", summary.waiting));
   out.set("ratio", summary.ratio());
@@ -90,6 +130,17 @@ Json write_run(const ProfiledRun& run) {
 
 }  // namespace
 
+GpuProfile::Sum GpuProfile::all_kernels() const {
+  Sum all;
+  for (const auto& kernel : kernels) all.add(kernel.second);
+  return all;
+}
+
+double RunSummary::ratio() const {
+  const double computing = compute + std::min(gpu.lone_seconds, on_gpu);
+  return computing / (seconds - computing);
+}
+
 RunSummary summarise(const ProfiledRun& run) {
   RunSummary summary;
   const double ranks = run.by_rank.size();
@@ -102,7 +153,11 @@ RunSummary summarise(const ProfiledRun& run) {
     most_outside = std::max(most_outside, rank.seconds - rank.mpi_seconds);
   }
   summary.imbalance = outside > 0 ? std::max(most_outside / outside - 1, 0.0) : 0;
-  summary.compute = outside;
+  summary.gpu = mean_gpu(run, summary.seconds);
+  summary.on_gpu = std::min(summary.gpu.waits.seconds + summary.gpu.queueing.seconds, outside);
+  const double cuda_setup = std::min(summary.gpu.setup.seconds, outside - summary.on_gpu);
+  if (cuda_setup > 0) summary.unmodelled["cuda"] = cuda_setup;
+  summary.compute = outside - summary.on_gpu - cuda_setup;
   // A partial profile may end inside a call, which has no record yet.
   summary.waiting = summary.seconds - outside;
 

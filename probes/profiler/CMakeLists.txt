@@ -1,7 +1,14 @@
 # It links no MPI, and carries its own C++ runtime, so that it fits into any program.
-add_library(hlogn-profile MODULE calls.cpp library.cpp output.cpp recorder.cpp sites.cpp wrappers.cpp
+add_library(hlogn-profile MODULE calls.cpp gpu.cpp library.cpp output.cpp recorder.cpp sites.cpp wrappers.cpp
             ${PROJECT_SOURCE_DIR}/platform/src/identity.cpp ${PROJECT_SOURCE_DIR}/platform/src/json_line.cpp)
 target_include_directories(hlogn-profile PRIVATE ${PROJECT_SOURCE_DIR}/platform/include)
+# CUPTI is loaded only when the program starts CUDA.
+if(TARGET CUDA::cupti)
+  get_filename_component(folder ${CUDA_cupti_LIBRARY} DIRECTORY)
+  target_compile_definitions(hlogn-profile PRIVATE
+                             HLOGN_CUPTI_LIBRARY="${folder}/libcupti.so.${CUDAToolkit_VERSION_MAJOR}")
+  target_include_directories(hlogn-profile SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${folder}/../include)
+endif()
 find_package(Threads REQUIRED)
 target_link_libraries(hlogn-profile PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(hlogn-profile PRIVATE -static-libstdc++ -static-libgcc

@@ -10,6 +10,7 @@
 
 #include <hlogn/platform/host.hpp>
 
+#include "gpu.hpp"
 #include "sites.hpp"
 
 namespace hlogn::profiler {
@@ -118,6 +119,7 @@ void Output::write(std::string_view status) {
   all.add("status", status).add("seconds", snapshot.seconds);
   all.add("mpi_seconds", snapshot.mpi_seconds);
   all.add("overlapped_seconds", snapshot.overlapped_seconds).add("sites", sites);
+  if (const auto gpu = gpu_record()) all.add("gpu", *gpu);
 
   const fs::path scratch = fs::path(file_) += ".partial";
   std::ofstream out(scratch);

@@ -66,10 +66,17 @@ std::string place_of(void* site) {
 
 std::string function_of(void* site) {
   Dl_info info{};
-  if (dladdr(site, &info) == 0 || info.dli_sname == nullptr) return "";
+  return dladdr(site, &info) == 0 || info.dli_sname == nullptr ? "" : plain_name(info.dli_sname);
+}
+
+std::string plain_name(const char* symbol) {
   const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(info.dli_sname, nullptr, nullptr, nullptr), std::free);
-  const std::string name = plain ? plain.get() : info.dli_sname;
+      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
+  std::string name = plain ? plain.get() : symbol;
+  constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+  for (auto at = name.find(kUnnamed); at != name.npos; at = name.find(kUnnamed)) {
+    name.erase(at, kUnnamed.size());
+  }
   return name.substr(0, name.find('('));
 }
 

@@ -12,6 +12,8 @@ namespace hlogn::profiler {
 [[nodiscard]] std::string place_of(void* site);
 /// The function around it; empty unless its module exports that name.
 [[nodiscard]] std::string function_of(void* site);
+/// A symbol as it stands in the source, without its arguments.
+[[nodiscard]] std::string plain_name(const char* symbol);
 /// The running program's file.
 [[nodiscard]] std::string program_file();
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "calls.hpp"
+#include "gpu.hpp"
 #include "output.hpp"
 #include "sites.hpp"
 
@@ -24,7 +25,6 @@ struct Session {
 };
 
 std::atomic<Session*> session = nullptr;
-thread_local int depth = 0;
 
 /// An error handler may throw through MPI.
 struct Nested {
@@ -53,6 +53,7 @@ int start(void* next, Words... words) {
   Library library;
   if (library.known()) {
     session = new Session(folder, std::move(library));
+    watch_gpu();
   } else {
     std::fprintf(stderr,
                  "hlogn profile: the program is linked to another MPI, \"%s\", and runs without a "
@@ -125,7 +126,7 @@ int release(void* next, void (Calls::*forget)(Word), Word handle) {
 
 DEFINE(Init, 2, start(next, a, b))
 DEFINE(Init_thread, 4, start(next, a, b, c, d))
-DEFINE(Finalize, 0, (finish("complete"), forward(next)))
+DEFINE(Finalize, 0, (flush_gpu(), finish("complete"), forward(next)))
 DEFINE(Abort, 2, (finish("aborted"), forward(next, a, b)))
 DEFINE(Request_free, 1, release(next, &Calls::forget_request, a))
 DEFINE(Comm_free, 1, release(next, &Calls::forget_communicator, a))

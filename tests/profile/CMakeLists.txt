@@ -1,4 +1,5 @@
 hlogn_pytest(test_inference.py LABEL profile)
 if(HLOGN_HAVE_MPI)
   hlogn_pytest(test_profiler.py LABEL profile)
+  hlogn_pytest(test_profiler_on_gpu.py LABEL profile)
 endif()

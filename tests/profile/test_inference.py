@@ -214,3 +214,52 @@ def test_too_few_or_unequal_profiles_are_refused(lab, hlogn):
     assert "only some of its profiles give their size" in hlogn.refusal(asked)
     hlogn.write("p/run-4/rank-0.json", '{"format": "hlogn-profile", "version": 1, "ranks": 8')
     assert "p/run-4/rank-0.json:1" in hlogn.refusal(asked)
+
+
+def gpu_record(ranks, kernel_seconds, waited, uuid):
+    def total(calls, seconds, size=0):
+        return {"calls": calls, "seconds": seconds, "bytes": calls * size}
+
+    record = {"name": "old GPU", "uuid": uuid, "waits": total(100, waited)}
+    record |= {"kernels": [{"name": "sweep"} | total(300, kernel_seconds)]}
+    record |= {"copies": {"h2d": total(100, 0, 8e8 / ranks)}}
+    return record | {"queueing": total(400, 0), "setup": total(5, 0.5)}
+
+
+def profile_on_gpus(lab, hlogn, waited_part, **gpu):
+    """8 s of computing and 32 s of kernels in all; returns the prediction for 8 nodes."""
+    gpu = {"model": "old GPU", "peak_flops": "1 Tflop/s", "memory_bandwidth": "1 TB/s"} | gpu
+    for ranks in () if lab.runs else (1, 2, 4):
+        waited = waited_part * 32 / ranks
+        lab.add(ranks, 8 / ranks + waited + 0.5, [])
+        for file in (hlogn.folder / f"p/run-{lab.runs}").iterdir():
+            record = {"gpu": gpu_record(ranks, 32 / ranks, waited, file.name)}
+            file.write_text(json.dumps(json.loads(file.read_text()) | record))
+    cluster = json.loads((hlogn.folder / "c.json").read_text())
+    cluster["nodes"][0] |= {"gpus": 1, "gpu": gpu}
+    hlogn.write("c.json", cluster)
+    hlogn.run("calibrate --cluster c.json --out m.json")
+    return lab.predict(8)
+
+
+def test_kernels_follow_the_gpu_and_copies_the_machine(lab, hlogn):
+    row = profile_on_gpus(lab, hlogn, 1)
+    assert (row["compute"], row["communication"]) == (near(1 + 4), near(0.5))
+    by_hand = {"compute": "k", "device": "gpu", "seconds": 1, "launches": 3, "copy_in": 1e8}
+    hlogn.write("w.json", {"steps": [{"repeat": 100, "steps": [by_hand]}], "ranks_per_node": 1})
+    (same,) = hlogn.json("predict --machine m.json --workload w.json --nodes 8")["predictions"]
+    for part in ("copies", "launches"):
+        assert row[part] == near(same["breakdown"][part]) and row[part] > 0
+
+    run = hlogn.json("profile p")["runs"][-1]
+    assert (run["breakdown"]["gpu"], run["breakdown"]["cuda"], run["ratio"]) == (8, 0.5, near(20))
+    assert "sweep" in hlogn.run("profile p").stdout
+
+    (hlogn.folder / "p/machine.json").write_bytes((hlogn.folder / "m.json").read_bytes())
+    fourfold = {"model": "new", "peak_flops": "4 Tflop/s", "memory_bandwidth": "4 TB/s"}
+    assert profile_on_gpus(lab, hlogn, 1, **fourfold)["compute"] == near(1 + 1)
+
+
+def test_computing_beside_the_gpu_stays_hidden(lab, hlogn):
+    row = profile_on_gpus(lab, hlogn, 0.75)
+    assert row["seconds"] - row["copies"] - row["launches"] == near(4 + 0.5)

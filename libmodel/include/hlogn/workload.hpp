@@ -55,6 +55,10 @@ struct TimedOn {
   int ranks = 1;
   double flops = 0;
   double bandwidth = 0;
+  /// The same for steps on a GPU.
+  std::string gpu;
+  double gpu_flops = 0;
+  double gpu_bandwidth = 0;
 };
 
 /// A program as a function of its ranks and its problem size.

@@ -8,6 +8,7 @@
 #include <hlogn/error.hpp>
 
 #include "evaluate/paths.hpp"
+#include "evaluate/timed.hpp"
 
 namespace hlogn {
 namespace {
@@ -161,10 +162,12 @@ Share on_gpu(const Slice& slice, const Work& work, Prediction& prediction) {
   const KernelRate* kernel = gpu.find_kernel(work.implementation, work.kernel);
   const bool has_line = kernel != nullptr && units_of(work) > 0 && kernel->rate.points.size() > 1 &&
                         kernel->rate.points.back().threads == 1;
-  const Estimate seconds =
-      (has_line ? after_gains(gpu, work, along_line(kernel->rate, units_of(work)))
-                : device_time(gpu, work, 1, 1).seconds) *
-      sharers;
+  Estimate seconds = (has_line ? after_gains(gpu, work, along_line(kernel->rate, units_of(work)))
+                               : device_time(gpu, work, 1, 1).seconds) *
+                     sharers;
+  if (work.seconds > 0 && work.timed_on != nullptr && !work.timed_on->gpu.empty()) {
+    seconds = gpu_time_factor(*work.timed_on, slice, prediction) * (work.seconds * sharers);
+  }
   Cost cost = queued_copy_cost(slice, "h2d", work.copy_in, prediction);
   cost.add(queued_copy_cost(slice, "d2h", work.copy_out, prediction));
   if (work.launches > 0) {

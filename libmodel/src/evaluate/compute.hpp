@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <hlogn/workload.hpp>
+
 #include "evaluate/cost.hpp"
 #include "evaluate/placement.hpp"
 
@@ -29,6 +31,8 @@ struct Work {
   double copy_out = 0;
   /// The work is the mean over ranks, and each rank takes a part in proportion to its speed.
   bool balanced = false;
+  /// Where `seconds` were measured, if that is known.
+  const TimedOn* timed_on = nullptr;
 };
 
 /// What the step costs a rank of each slice. It is done `times` in the whole run: that count, each

@@ -52,7 +52,8 @@ Timeline compute(const Step& step, const Run& run, double times) {
                   .launches = amount("launches", 1),
                   .copy_in = amount("copy_in"),
                   .copy_out = amount("copy_out"),
-                  .balanced = amount("balance") != 0};
+                  .balanced = amount("balance") != 0,
+                  .timed_on = run.timed_on};
   std::vector<Cost> costs = compute_cost(run.placement, work, times, run.prediction);
   if (work.seconds > 0) restate(step, work, run, costs);
   return {run.placement, std::move(costs)};

@@ -11,11 +11,8 @@ constexpr double kSameRate = 0.25;
 constexpr double kByRatesSigma = 0.25;
 constexpr double kUnknownSigma = 0.5;
 
-}  // namespace
-
 /// Nothing tells whether flops or memory bound the program, so it takes the middle of the two.
-Estimate time_factor(const TimedOn& timed, const Slice& slice, Prediction& prediction) {
-  const Processor& cpu = slice.group->cpu;
+Estimate factor(const TimedOn& timed, const Processor& cpu, int busy, Prediction& prediction) {
   const auto gains = [&](const RankRates& rates) {
     return std::pair(std::log(rates.flops.value / timed.flops),
                      std::log(rates.bandwidth.value / timed.bandwidth));
@@ -36,11 +33,22 @@ Estimate time_factor(const TimedOn& timed, const Slice& slice, Prediction& predi
     return {what_if, what_if * kUnknownSigma};
   }
   prediction.assumed.insert("computing that scales with the two processors' rates");
-  const RankRates rates = rank_rates(cpu, slice.ranks_per_host);
+  const RankRates rates = rank_rates(cpu, busy);
   const auto [flops, bandwidth] = gains(rates);
   const double of_rates = std::hypot(rates.flops.relative(), rates.bandwidth.relative()) / 2;
   return Estimate{1, std::hypot(kByRatesSigma, (flops - bandwidth) / 2, of_rates)} *
          std::exp(-(flops + bandwidth) / 2);
+}
+
+}  // namespace
+
+Estimate time_factor(const TimedOn& timed, const Slice& slice, Prediction& prediction) {
+  return factor(timed, slice.group->cpu, slice.ranks_per_host, prediction);
+}
+
+Estimate gpu_time_factor(const TimedOn& timed, const Slice& slice, Prediction& prediction) {
+  return factor({timed.gpu, 1, timed.gpu_flops, timed.gpu_bandwidth}, slice.group->gpu, 1,
+                prediction);
 }
 
 }  // namespace hlogn

@@ -10,5 +10,8 @@ namespace hlogn {
 /// that the change adds.
 [[nodiscard]] Estimate time_factor(const TimedOn& timed, const Slice& slice,
                                    Prediction& prediction);
+/// The same for its GPUs.
+[[nodiscard]] Estimate gpu_time_factor(const TimedOn& timed, const Slice& slice,
+                                       Prediction& prediction);
 
 }  // namespace hlogn

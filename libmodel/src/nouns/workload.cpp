@@ -68,18 +68,25 @@ void read_size(const Field& field, Workload& workload) {
 }
 
 TimedOn read_timed_on(const Field& field) {
-  field.allow({"cpu", "ranks", "flops", "bandwidth"});
+  field.allow({"cpu", "ranks", "flops", "bandwidth", "gpu", "gpu_flops", "gpu_bandwidth"});
   TimedOn timed{field.at("cpu").text(), field.integer_or("ranks", 1, 1, 1 << 20)};
   if (field.find("flops") || field.find("bandwidth")) {
     timed.flops = field.at("flops").quantity(Dimension::FlopRate);
     timed.bandwidth = field.at("bandwidth").quantity(Dimension::Bandwidth);
+  }
+  timed.gpu = field.text_or("gpu");
+  if (field.find("gpu_flops") || field.find("gpu_bandwidth")) {
+    timed.gpu_flops = field.at("gpu_flops").quantity(Dimension::FlopRate);
+    timed.gpu_bandwidth = field.at("gpu_bandwidth").quantity(Dimension::Bandwidth);
   }
   return timed;
 }
 
 Json write_timed_on(const TimedOn& timed) {
   Json out = Json::object().set("cpu", timed.cpu).set_unless("ranks", timed.ranks, 1);
-  return out.set_unless("flops", timed.flops).set_unless("bandwidth", timed.bandwidth);
+  out.set_unless("flops", timed.flops).set_unless("bandwidth", timed.bandwidth);
+  out.set_unless("gpu", timed.gpu).set_unless("gpu_flops", timed.gpu_flops);
+  return out.set_unless("gpu_bandwidth", timed.gpu_bandwidth);
 }
 
 void check_steps(const std::vector<Step>& steps, Scope& scope) {

@@ -35,6 +35,34 @@ struct SiteRecord {
   std::vector<double> samples;
 };
 
+/// What a rank did on its GPU; in a RunSummary, the mean over all ranks.
+struct GpuProfile {
+  struct Sum {
+    double calls = 0;
+    double bytes = 0;
+    double seconds = 0;
+
+    void add(const Sum& more, double weight = 1) {
+      calls += weight * more.calls;
+      bytes += weight * more.bytes;
+      seconds += weight * more.seconds;
+    }
+  };
+  /// Empty if it used none.
+  std::string name;
+  std::string uuid;
+  /// On the GPU, by the kernel's name and by the copy's path.
+  std::map<std::string, Sum> kernels;
+  std::map<std::string, Sum> copies;
+  /// The main thread's time in CUDA's calls.
+  Sum waits, queueing, setup;
+  /// Only in a RunSummary: the ranks on one GPU, and a rank's time on it if it had it alone.
+  int sharers = 1;
+  double lone_seconds = 0;
+
+  [[nodiscard]] Sum all_kernels() const;
+};
+
 struct RankProfile {
   int rank = 0;
   std::string host;
@@ -43,6 +71,7 @@ struct RankProfile {
   double mpi_seconds = 0;
   double overlapped_seconds = 0;
   std::vector<SiteRecord> records;
+  GpuProfile gpu;
 };
 
 struct ProfiledRun {
@@ -94,9 +123,10 @@ struct RunSummary {
     double count = 0;
     double bytes = 0;
   };
-  /// These three and `unmodelled` add up to `seconds`.
+  /// These four and `unmodelled` add up to `seconds`.
   double seconds = 0;
   double compute = 0;
+  double on_gpu = 0;
   double transfer = 0;
   double waiting = 0;
   std::map<std::string, double> unmodelled;
@@ -107,9 +137,10 @@ struct RunSummary {
   std::vector<Site> sites;
   /// Between ranks, by the power of two that their size lies below.
   std::map<double, Messages> sizes;
+  GpuProfile gpu;
 
-  /// R: computing over all the rest.
-  [[nodiscard]] double ratio() const { return compute / (seconds - compute); }
+  /// R: computing, on the CPU or in kernels that it waits for, over all the rest.
+  [[nodiscard]] double ratio() const;
 };
 
 [[nodiscard]] RunSummary summarise(const ProfiledRun& run);
