@@ -38,6 +38,10 @@ Json stated(const std::string& name, const std::string& seconds) {
   return Json::object().set("compute", name).set("seconds", seconds);
 }
 
+int ranks_per_node(const ProfiledRun& run) {
+  return std::min((run.ranks + run.nodes - 1) / run.nodes, kMaxCores);
+}
+
 class Inferrer {
  public:
   explicit Inferrer(const Profiles& profiles) : profiles_(profiles) {
@@ -188,10 +192,10 @@ class Inferrer {
   }
 
   [[nodiscard]] Json exchanges(const Stream::Seen& last, const Growth& count,
-                               const std::string& bytes, int at_once) const {
+                               const std::string& bytes, const std::string& at_once) const {
     const auto exchange = [&](const std::string& distance) {
       Json step = Json::object().set("exchange", "shift").set("bytes", bytes);
-      return step.set_unless("distance", distance, "1").set_unless("count", at_once, 1);
+      return step.set_unless("distance", distance, "1").set_unless("count", at_once, "1");
     };
     const int dimensions = count.law->dimensions;
     const double power =
@@ -233,7 +237,11 @@ class Inferrer {
     std::string repeats = count.expression(size_);
     Json steps = Json::list();
     if (messages) {
-      const int at_once = static_cast<int>(std::lround(last->at_once));
+      const auto together = by_ranks([&](auto r) {
+        const bool tells = seen[r].count * seen[r].remote > 0;
+        return tells ? std::optional(std::round(seen[r].at_once)) : std::nullopt;
+      });
+      const std::string at_once = together.empty() ? "1" : whole(through(together));
       steps = exchanges(*last, count, size.expression(size_), at_once);
       // Each turn of the loop goes along every divided axis.
       const int dimensions = count.law->dimensions;
@@ -243,7 +251,7 @@ class Inferrer {
         repeats += fmt::format(" / max(axes{}, 1)", dimensions);
       }
       repeats += remote_part(stream);
-      if (at_once > 1) repeats += fmt::format(" / {}", at_once);
+      if (at_once != "1") repeats += fmt::format(" / {}", at_once);
     } else {
       Json step =
           Json::object().set("collective", stream.collective).set("bytes", size.expression(size_));
@@ -300,15 +308,17 @@ class Inferrer {
 
   /// Waiting is a part of the computing. The latest of n ranks is late by about sqrt(log n).
   void add_the_rest(Json& steps) {
-    const auto waiting = by_ranks([&](auto r) {
+    const auto waiting = by_ranks([&](auto r) -> std::optional<double> {
+      // Ranks also wait for their node's link, so another layout tells of the traffic only.
+      if (runs_[r]->nodes > 1 && ranks_per_node(*runs_[r]) != usual_ranks_per_node()) return {};
       const RunSummary& s = summaries_[r];
       // Of k ranks that take turns on a GPU, all but the last wait in MPI; the GPU's step has that.
       const double for_turns = s.on_gpu * (s.gpu.sharers - 1) / (s.gpu.sharers + 1);
       return std::max(s.waiting - for_turns, 0.0) / std::max(s.compute, 1e-12);
     });
     const std::string text =
-        fmt::format("(ranks > 1) * compute * {} * sqrt(1 + log2(beyond) / {:.4g})",
-                    through(waiting), std::log2(largest().ranks));
+        fmt::format("(ranks > 1) * compute * {} * sqrt(max(log2(ranks) / {:.4g}, 1))",
+                    through(waiting), std::log2(std::max(waiting.rbegin()->first, 2.0)));
     steps.push(stated("waiting for late ranks", text).set("counts_as", "waiting"));
     for (const auto& [kind, name] : kUnmodelled) {
       const auto seconds = by_ranks([&](auto r) {
@@ -358,7 +368,7 @@ class Inferrer {
   [[nodiscard]] std::optional<int> usual_ranks_per_node() const {
     std::map<int, int> votes;
     for (const ProfiledRun* run : runs_) {
-      if (run->nodes > 1) ++votes[std::min((run->ranks + run->nodes - 1) / run->nodes, kMaxCores)];
+      if (run->nodes > 1) ++votes[ranks_per_node(*run)];
     }
     if (votes.empty()) return std::nullopt;
     return std::ranges::max_element(votes, {}, [](auto& vote) { return vote.second; })->first;

@@ -27,15 +27,47 @@ struct Alike {
     return first->to_self || first->size_class < 0 || first->members == 1;
   }
 
-  [[nodiscard]] double waiting() {
+  /// Calls within a node, `near` of them, are the quickest, and must not stand for the others.
+  [[nodiscard]] double waiting(double near) {
     if (first->kind == "poll") return seconds;
     if (samples.empty() || first->kind == "post") return 0;
     const double part = std::clamp(1.0 / std::max(first->members, 1), kLeastQuickPart, kQuickPart);
-    const auto quick = samples.begin() + static_cast<std::ptrdiff_t>(part * (samples.size() - 1));
-    std::ranges::nth_element(samples, quick);
-    return std::max(seconds - *quick * calls, 0.0);
+    std::ranges::sort(samples);
+    const auto at = [&](double place) {
+      return samples[static_cast<std::size_t>(place * (samples.size() - 1))];
+    };
+    const double quick = near * at(part * near) + (1 - near) * at(near + part * (1 - near));
+    return std::max(seconds - quick * calls, 0.0);
   }
 };
+
+/// The part of some messages that stays within a node.
+struct Nearness {
+  double near = 0;
+  double all = 0;
+
+  [[nodiscard]] double part() const { return all > 0 ? near / all : 0; }
+};
+
+/// By site and size; under the empty site, by size alone, which is all that a wait can tell.
+auto nearness_of(const ProfiledRun& run) {
+  std::map<int, const std::string*> hosts;
+  for (const RankProfile& rank : run.by_rank) hosts[rank.rank] = &rank.host;
+  std::map<std::pair<std::string, int>, Nearness> found;
+  for (const RankProfile& rank : run.by_rank) {
+    for (const SiteRecord& record : rank.records) {
+      for (const auto& [distance, count] : record.peers) {
+        const auto peer = hosts.find((rank.rank + distance) % run.ranks);
+        for (const std::string& site : {record.site, std::string()}) {
+          Nearness& sum = found[{site, record.size_class}];
+          sum.all += count;
+          if (peer != hosts.end() && *peer->second == rank.host) sum.near += count;
+        }
+      }
+    }
+  }
+  return found;
+}
 
 auto group_alike(const ProfiledRun& run) {
   std::map<std::tuple<std::string, std::string, std::string, int, bool, int>, Alike> groups;
@@ -162,6 +194,7 @@ RunSummary summarise(const ProfiledRun& run) {
   summary.waiting = summary.seconds - outside;
 
   std::map<std::tuple<std::string, std::string, std::string>, RunSummary::Site> sites;
+  auto nearness = nearness_of(run);
   for (auto& [key, alike] : group_alike(run)) {
     const SiteRecord& r = *alike.first;
     auto& site = sites.try_emplace({r.site, r.call, r.kind}, r.site, r.function, r.call, r.kind)
@@ -177,7 +210,8 @@ RunSummary summarise(const ProfiledRun& run) {
     } else if (alike.is_local() || run.ranks == 1) {
       summary.compute += seconds;
     } else {
-      const double waiting = alike.waiting() / ranks;
+      const double near = nearness[{r.kind == "wait" ? "" : r.site, r.size_class}].part();
+      const double waiting = alike.waiting(near) / ranks;
       site.waiting += waiting;
       summary.waiting += waiting;
       summary.transfer += seconds - waiting;

@@ -263,3 +263,32 @@ def test_kernels_follow_the_gpu_and_copies_the_machine(lab, hlogn):
 def test_computing_beside_the_gpu_stays_hidden(lab, hlogn):
     row = profile_on_gpus(lab, hlogn, 0.75)
     assert row["seconds"] - row["copies"] - row["launches"] == near(4 + 0.5)
+
+
+def test_slow_messages_between_nodes_are_not_waiting(lab, hlogn):
+    # Ranks 0 and 2 share a node, and so do 1 and 3. Half of all messages stay on one.
+    record = send("halo", 100, 1e6) | {"peers": [[1, 50], [2, 50]], "seconds": 0.505}
+    lab.add(4, 1, [record | {"sampled_ns": [1e5] * 8 + [1e7] * 8}])
+    for rank in range(4):
+        file = hlogn.folder / f"p/run-1/rank-{rank}.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"host": f"n{rank % 2}"}))
+    parts = hlogn.json("profile p")["runs"][0]["breakdown"]
+    assert (parts["communication"], parts["waiting"]) == (near(0.505), pytest.approx(0, abs=1e-6))
+
+
+def test_messages_at_once_are_those_of_each_scale(lab, hlogn):
+    for ranks in (2, 4):
+        lab.add(ranks, 1, [send("all", 90 * (ranks - 1), 1e6) | {"rounds": 90}])
+    hlogn.run("profile p --save-workload w.json")
+    steps = json.loads((hlogn.folder / "w.json").read_text())["steps"]
+    assert "through(ranks, 2, 1, 4, 3)" in steps[1]["steps"][0]["count"]
+    assert lab.predict(2)["communication"] == near(0.09)
+
+
+def test_waiting_in_another_layout_is_not_carried_over(lab, hlogn):
+    for ranks, polling in ((2, 0.1), (4, 0.1), (16, 5)):
+        lab.add(ranks, 1, [site("poll", "Iprobe", "poll", 1, 0, seconds=polling)])
+    for file in (hlogn.folder / "p/run-3").iterdir():
+        rank = json.loads(file.read_text())
+        file.write_text(json.dumps(rank | {"host": f"n{rank['rank'] // 4}"}))
+    assert lab.predict(16)["waiting"] == near(0.1 * math.sqrt(2))
