@@ -65,9 +65,10 @@ def test_modes_and_link_rates_are_ranked_as_measured(replay, nodes, pairs, wrong
     assert verdicts.count(False) <= wrong
 
 
-def test_the_stencils_predicted_size_kept_r(hlogn, request):
-    cluster = request.config.rootpath / "bench/accuracy/1gbit-mixed.json"
-    hlogn.run("calibrate --out m.json --cluster", cluster, "--measurements", FILES[1])
+def test_the_stencils_predicted_size_kept_r(hlogn):
+    hlogn.write("c.json", {"nodes": [{"count": 8}]})
+    probes = RECORDINGS / "stencil-probes.jsonl"
+    hlogn.run("calibrate --out m.json --cluster c.json --measurements", probes)
     asked = "scale --machine m.json --workload stencil --set n=320,steps=20 --ranks-per-node 1"
     small = [RECORDINGS / f"stencil-{nodes}.jsonl" for nodes in (2, 4)]
     (kept,) = hlogn.json(f"{asked} --base-nodes 4 --nodes 8 --runs", *small)["predictions"]
@@ -77,5 +78,4 @@ def test_the_stencils_predicted_size_kept_r(hlogn, request):
     computing = statistics.median(run["phases"][0]["seconds"] for run in runs)
     assert kept["size"] == pytest.approx(runs[0]["settings"]["n"], rel=0.01)
     assert kept["ratio"] == pytest.approx(computing / (seconds - computing), rel=0.15)
-    # The aim is 15%; this guards what was reached.
-    assert kept["seconds"] == pytest.approx(seconds, rel=0.25)
+    assert kept["seconds"] == pytest.approx(seconds, rel=0.15)
