@@ -1,7 +1,9 @@
 add_library(hlogn_platform STATIC src/gpu.cpp src/host.cpp src/identity.cpp src/json_line.cpp
                                   src/mpi.cpp src/options.cpp src/pinning.cpp)
 add_library(hlogn::platform ALIAS hlogn_platform)
-target_include_directories(hlogn_platform PUBLIC include)
+set_target_properties(hlogn_platform PROPERTIES EXPORT_NAME platform)
+target_include_directories(hlogn_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(hlogn_platform PUBLIC MPI::MPI_CXX OpenMP::OpenMP_CXX)
 
 if(HLOGN_HAVE_CUDA)
@@ -11,10 +13,13 @@ if(HLOGN_HAVE_CUDA)
 
   # hwloc only tells which of several GPUs is near a rank.
   if(PKG_CONFIG_FOUND)
-    pkg_check_modules(HWLOC IMPORTED_TARGET hwloc>=2.0)
+    pkg_check_modules(HWLOC hwloc>=2.0)
   endif()
   if(HWLOC_FOUND)
     target_compile_definitions(hlogn_platform PRIVATE HLOGN_WITH_HWLOC)
-    target_link_libraries(hlogn_platform PRIVATE PkgConfig::HWLOC)
+    target_include_directories(hlogn_platform SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
+    target_link_libraries(hlogn_platform PRIVATE ${HWLOC_LINK_LIBRARIES})
   endif()
 endif()
+install(TARGETS hlogn_platform EXPORT hlogn_runtime)
+install(DIRECTORY include/ TYPE INCLUDE)

@@ -29,9 +29,8 @@ T parse(std::string_view name, const std::string& text, T low, T high) {
 
 }  // namespace
 
-Options::Options(std::span<const std::string> arguments,
-                 std::initializer_list<std::string_view> valued,
-                 std::initializer_list<std::string_view> flags) {
+Options::Options(std::span<const std::string> arguments, std::span<const std::string_view> valued,
+                 std::span<const std::string_view> flags) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::size_t equals = arguments[i].find('=');
     const bool attached = equals != std::string::npos;
@@ -40,8 +39,8 @@ Options::Options(std::span<const std::string> arguments,
     if (std::ranges::count(flags, name) > 0) {
       if (attached) throw InputError(name + " takes no value", "give it alone");
     } else if (std::ranges::count(valued, name) == 0) {
-      std::vector<std::string_view> known = valued;
-      known.insert(known.end(), flags);
+      std::vector<std::string_view> known(valued.begin(), valued.end());
+      known.insert(known.end(), flags.begin(), flags.end());
       throw InputError("unknown option \"" + name + '"', "the options are " + join(known));
     } else if (attached) {
       value = arguments[i].substr(equals + 1);

@@ -78,7 +78,7 @@ def test_help_is_printed_once(launch):
         ("ep --class S --mode mpi --threads 2", "runs one thread a rank"),
         ("ep --class S --weights 0", "every value of --weights is 0"),
         ("ep --class S --weights 1,1,1,1", "--weights has 4 values for 3 ranks"),
-        ("cg --class S --weights 1,2", "--weights is for hlogn-ep"),
+        ("cg --class S --weights 1,2", 'unknown option "--weights"'),
         ("cg --class S --mode hybrid --gpu-share 1.5", "give a number from 0 to 1"),
         ("cg --class S --mode cuda", "needs a GPU on every rank, and rank 0"),
         ("ep --class S --mode hybrid", "needs a GPU, and no rank has one"),

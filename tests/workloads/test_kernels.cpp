@@ -66,19 +66,6 @@ ep::Tally plain_tally(Range pairs) {
   return tally;
 }
 
-TEST(Ep, WeightsShareOutEveryPair) {
-  const Range all{0, 1 << 24};
-  const PerRank weights{{1000, 0, 1}};
-  std::int64_t next = 0;
-  for (int rank = 0; rank < 5; ++rank) {
-    const Range mine = ep::pairs_of_rank(all, weights, rank, 5);
-    EXPECT_EQ(mine.begin, next);
-    EXPECT_NEAR(mine.size(), all.size() * weights[rank] / 1003, 1);
-    next = mine.end;
-  }
-  EXPECT_EQ(next, all.end);
-}
-
 TEST(Grid, HasTheReferencesPartners) {
   const std::vector<std::vector<int>> transposes = {
       {0},

@@ -39,7 +39,7 @@ def test_cg_is_staged(launch, ranks, options):
     ("options", "phases"),
     [
         ("--threads 3 --gpu-share 0.7", {("ep", "gpu"): 1, ("ep", "cpu"): 2}),
-        ("--threads 3", {("ep", "gpu"): 1}),
+        ("--threads 3 --gpu-share 1", {("ep", "gpu"): 1}),
         ("--threads 3 --gpu-share 0", {("ep", "cpu"): 3}),
         ("--threads 1 --gpu-share 0.5", {("ep", "gpu"): 1}),
     ],

@@ -174,9 +174,6 @@ class ResidentBenchmark final : public Benchmark {
 };
 
 std::unique_ptr<Benchmark> set_up(const Job& job, const Problem& problem) {
-  job.ranks.refuse_if_any(job.settings.weights.values.empty()
-                              ? ""
-                              : "--weights is for hlogn-ep, since CG's blocks are equal; drop it");
   const Layout layout = lay_out(job, problem);
   require_room(job, problem, layout);
   const MatrixBlock block(problem, layout.place.rows, layout.place.columns);
@@ -193,14 +190,15 @@ std::unique_ptr<Benchmark> set_up(const Job& job, const Problem& problem) {
 }  // namespace
 
 Program program(const Problems& problems) {
-  return {
-      .kernel = "cg",
-      .purpose =
-          "NAS CG: estimates an eigenvalue of a sparse matrix by conjugate gradients.\n"
-          "It uses the largest power of two of the ranks given.",
-      .active_ranks = [](int ranks) { return std::bit_floor(static_cast<unsigned>(ranks)); },
-      .set_up =
-          [problems](const Job& job) { return set_up(job, problems[job.settings.class_index]); }};
+  return {.kernel = "cg",
+          .purpose =
+              "NAS CG: estimates an eigenvalue of a sparse matrix by conjugate gradients.\n"
+              "It uses the largest power of two of the ranks given.",
+          .active_ranks = [](int ranks) { return std::bit_floor(static_cast<unsigned>(ranks)); },
+          .set_up = [problems](
+                        const Job& job) { return set_up(job, problems[job.settings.class_index]); },
+          .command_line = {.own = {{"--staged", "",
+                                    "copy the vectors for each product, even on one rank"}}}};
 }
 
 }  // namespace hlogn::workloads::cg

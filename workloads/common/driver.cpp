@@ -22,7 +22,7 @@ struct Launch {
 };
 
 std::string workload_of(const Program& program) {
-  return program.sized ? program.kernel : "npb-" + program.kernel;
+  return program.command_line.size ? program.kernel : "npb-" + program.kernel;
 }
 
 void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
@@ -41,8 +41,12 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
       .add("version", 1)
       .add("workload", workload_of(launch.program))
       .add("implementation", "hlogn");
-  if (launch.program.sized) {
-    line.add("settings", JsonLine().add("n", job.settings.size).add("steps", job.settings.steps));
+  if (launch.program.command_line.size) {
+    JsonLine settings;
+    for (const auto& [name, value] : outcome.settings) settings.add(name, value);
+    if (outcome.settings.empty()) settings.add("n", job.settings.size);
+    if (job.settings.steps > 0) settings.add("steps", job.settings.steps);
+    line.add("settings", settings);
   } else {
     line.add("class", job.settings.class_name());
   }
@@ -58,7 +62,7 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
       .add("cpu", platform::cpu_model())
       .add("isa", name_of(job.isa))
       .add("pinned", job.pinned)
-      .add("gpu_share", job.gpu_share);
+      .add("gpu_share", outcome.gpu_share.value_or(job.gpu_share));
   if (job.gpu) line.add("gpu", job.gpu->name);
   if (job.gpu && job.settings.gpu_blocks) line.add("gpu_blocks", *job.settings.gpu_blocks);
   for (const Check& check : outcome.checks) line.add(check.name, check.value);
@@ -67,13 +71,18 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
 
 void print_summary(const Launch& launch, const Outcome& outcome, double seconds) {
   const Job& job = launch.job;
+  const std::string problem =
+      outcome.settings.empty() ? job.settings.problem_name()
+                               : "size " + std::to_string(std::llround(outcome.settings[0].second));
   std::printf("%s %s, mode %s: verified, %.4g s\n", workload_of(launch.program).c_str(),
-              job.settings.problem_name().c_str(), job.settings.mode_name().c_str(), seconds);
+              problem.c_str(), job.settings.mode_name().c_str(), seconds);
   std::printf("  %-12s %d of %d, on %d node%s\n", "ranks", job.ranks.size(), launch.ranks,
               launch.nodes, launch.nodes == 1 ? "" : "s");
   for (const Check& check : outcome.checks) {
     std::printf("  %-12s %.14g\n", check.name.c_str(), check.value);
   }
+  for (const auto& [label, text] : outcome.remarks)
+    std::printf("  %-12s %s\n", label.c_str(), text.c_str());
   for (const Phase& phase : outcome.phases) {
     const std::string where = phase.device == "gpu" ? job.gpu->name
                                                     : std::to_string(phase.threads) + " x " +
@@ -93,10 +102,12 @@ bool measure(const Program& program, const Job& job, int ranks, int nodes) {
   const bool reports = job.ranks.rank() == 0;
 
   for (int repeat = 0; repeat < job.settings.repeats; ++repeat) {
+    benchmark->prepare();
     job.ranks.barrier();
     const platform::Timer timer;
-    const Outcome outcome = benchmark->run();
+    Outcome outcome = benchmark->run();
     double seconds = timer.seconds();
+    benchmark->verify(outcome);
     platform::check_mpi(
         MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, job.ranks.get()));
 
@@ -127,9 +138,11 @@ bool measure(const Program& program, const Job& job, int ranks, int nodes) {
 int run_on(const Program& program, const Communicator& world,
            const std::vector<std::string>& arguments) {
   const std::string name = "hlogn-" + program.kernel;
-  const std::optional<Settings> settings = read_settings(arguments, world.size(), program.sized);
+  const std::optional<Settings> settings =
+      read_settings(arguments, world.size(), program.command_line);
   if (!settings) {
-    if (world.rank() == 0) std::fputs(usage(name, program.purpose, program.sized).c_str(), stdout);
+    if (world.rank() == 0)
+      std::fputs(program.command_line.usage(name, program.purpose).c_str(), stdout);
     return 0;
   }
   for (const std::string& note : settings->notes) {
@@ -156,7 +169,8 @@ int run_on(const Program& program, const Communicator& world,
 bool Check::passes() const { return std::abs(value - official) <= tolerance * std::abs(official); }
 
 int run_program(const Program& program, int argc, char** argv) {
-  return platform::run_main(argc, argv, std::bind_front(run_on, std::cref(program)));
+  return platform::run_main(argc, argv, std::bind_front(run_on, std::cref(program)),
+                            MPI_THREAD_SERIALIZED);
 }
 
 }  // namespace hlogn::workloads

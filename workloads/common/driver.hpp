@@ -35,26 +35,33 @@ struct Outcome {
   std::vector<Check> checks;
   std::vector<Phase> phases;
   platform::JsonLine details;
+  /// Lines for a person, each with its label.
+  std::vector<std::pair<std::string, std::string>> remarks;
+  /// The description's parameters, where they are not just --size and --steps.
+  std::vector<std::pair<std::string, double>> settings;
+  /// As it turned out, if that was not fixed.
+  std::optional<double> gpu_share;
 };
 
-/// A benchmark after its set-up. Both calls are collective over the job's ranks.
+/// A benchmark after its set-up. Its calls are collective over the job's ranks.
 class Benchmark {
  public:
   virtual ~Benchmark() = default;
   virtual void warm_up() = 0;
-  /// The timed section.
+  /// The timed section, and what comes before and after each.
+  virtual void prepare() {}
   virtual Outcome run() = 0;
+  virtual void verify(Outcome&) {}
 };
 
 struct Program {
   std::string kernel;  ///< "ep" is the program hlogn-ep and the workload npb-ep.
   std::string purpose;
   /// How many of the given ranks take part. The others sleep.
-  std::function<int(int)> active_ranks;
+  std::function<int(int)> active_ranks = std::identity{};
   /// Collective. If it throws InputError, it does so on every rank.
   std::function<std::unique_ptr<Benchmark>(const Job&)> set_up;
-  /// It runs on CPUs, takes --size and --steps in place of --class, and is no NAS benchmark.
-  bool sized = false;
+  CommandLine command_line;
 };
 
 /// The whole of main().

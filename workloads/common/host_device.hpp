@@ -1,10 +1,6 @@
 #pragma once
 
-#ifdef __CUDACC__
-#define HLOGN_HOST_DEVICE __host__ __device__
-#else
-#define HLOGN_HOST_DEVICE
-#endif
+#include <hlogn/platform/host_device.hpp>
 
 namespace hlogn::workloads {
 

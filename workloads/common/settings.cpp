@@ -1,5 +1,6 @@
 #include "common/settings.hpp"
 
+#include <hlogn/error.hpp>
 #include <hlogn/platform/error.hpp>
 #include <hlogn/platform/options.hpp>
 
@@ -19,43 +20,64 @@ PerRank read_per_rank(const platform::Options& options, const std::string& name,
   return list;
 }
 
-platform::Options options_of(const std::vector<std::string>& arguments, bool sized) {
-  if (sized) {
-    return {arguments,
-            {"--size", "--steps", "--mode", "--threads", "--isa", "--repeat"},
-            {"--json", "--help"}};
+platform::Options options_of(const std::vector<std::string>& arguments, const CommandLine& form) {
+  const std::vector<OptionHelp> all = form.options();
+  std::vector<std::string_view> valued;
+  std::vector<std::string_view> flags{"--help"};
+  for (const OptionHelp& option : all)
+    (option.value.empty() ? flags : valued).push_back(option.name);
+  return {arguments, valued, flags};
+}
+
+void read_loop_options(const platform::Options& options, Settings& settings) {
+  if (options.has("--schedule")) settings.schedules.clear();
+  for (const std::string& text : options.list("--schedule")) {
+    try {
+      settings.schedules.push_back(parse_schedule(text));
+    } catch (const hlogn::InputError& error) {
+      throw InputError(std::string("--schedule: ") + error.what());
+    }
   }
-  return {arguments,
-          {"--class", "--mode", "--threads", "--gpu-share", "--weights", "--gpu-blocks", "--isa",
-           "--repeat"},
-          {"--staged", "--json", "--help"}};
+  if (options.has("--form")) settings.by_directives.clear();
+  for (const std::string& text : options.list("--form")) {
+    if (text != "library" && text != "directives") {
+      throw InputError("--form cannot be " + in_quotes(text), "give library or directives");
+    }
+    settings.by_directives.push_back(text == "directives");
+  }
+  settings.repeats *= static_cast<int>(settings.schedules.size() * settings.by_directives.size());
+  settings.machine = options.text("--machine").value_or("");
+  settings.gpu_memory = (1 << 20) * options.number("--gpu-memory", 1e-3, 1e9).value_or(0);
 }
 
 }  // namespace
 
 std::optional<Settings> read_settings(const std::vector<std::string>& arguments, int ranks,
-                                      bool sized) {
-  const platform::Options options = options_of(arguments, sized);
+                                      const CommandLine& form) {
+  const platform::Options options = options_of(arguments, form);
+  const auto size = form.size.value_or(CommandLine::Size{});
   if (options.has("--help")) return std::nullopt;
-  if (!sized && !options.has("--class"))
+  if (!form.size && !options.has("--class"))
     throw InputError("--class is missing", "try --class A, or --help");
 
   Settings settings{
       .class_index = options.choice("--class", class_names).value_or(0),
-      .size = options.integer("--size", 1, 40000).value_or(sized ? 256 : 0),
-      .steps = options.integer("--steps", 1, 1000000000).value_or(100),
+      .size = options.integer("--size", size.least, size.most).value_or(size.usual),
+      .steps = options.integer("--steps", 1, 1000000000).value_or(size.steps),
       .mode = static_cast<Mode>(options.choice("--mode", mode_names).value_or(0)),
       .threads = options.integer("--threads", 1, 4096),
       .gpu_shares = read_per_rank(options, "--gpu-share", 1, ranks),
       .weights = read_per_rank(options, "--weights", 1e18, ranks),
       .gpu_blocks = options.integer("--gpu-blocks", 1, 65535),
       .staged = options.has("--staged"),
+      .options = options,
       .repeats = static_cast<int>(options.integer("--repeat", 1, 1000000).value_or(1)),
       .json = options.has("--json"),
   };
   if (const auto isa = options.choice("--isa", isa_names)) settings.isa = static_cast<Isa>(*isa);
+  read_loop_options(options, settings);
 
-  if (sized && settings.wants_gpu()) {
+  if (!form.gpu && settings.wants_gpu()) {
     throw InputError("this program has no GPU code", "use --mode mpi or openmp");
   }
   if (settings.mode == Mode::mpi || settings.mode == Mode::cuda) {
@@ -75,48 +97,9 @@ std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
   };
   note_unless(settings.mode == Mode::hybrid, "--gpu-share");
   note_unless(settings.wants_gpu(), "--gpu-blocks");
+  note_unless(settings.wants_gpu(), "--gpu-memory");
   note_unless(settings.wants_gpu(), "--staged");
   return settings;
-}
-
-std::string usage(const std::string& program, const std::string& purpose, bool sized) {
-  if (sized) {
-    return purpose + "\n\nUsage: " + program + R"( [OPTION...]
-
-  --size N            cells along each edge (default 256)
-  --steps S           time steps (default 100)
-  --mode mpi          one thread a rank (the default)
-         openmp       several threads a rank
-  --threads T         threads a rank (default: the rank's cores)
-  --isa NAME          baseline, avx2 or avx512 (default: the processor's widest)
-  --repeat R          run and verify the timed section R times
-  --json              print one JSON line for each repeat
-
-Exit status: 0 verified, 1 failed, 2 bad input.
-
-Example: mpirun -n 8 )" +
-           program + " --size 384 --steps 50\n";
-  }
-  return purpose + "\n\nUsage: " + program + R"( --class S|W|A|B|C|D [OPTION...]
-
-  --mode mpi          one thread a rank (the default)
-         openmp       several threads a rank
-         cuda         one thread and a GPU a rank
-         hybrid       several threads; on a rank with a GPU, one of them drives it
-  --threads T         threads a rank (default: the rank's cores)
-  --gpu-share S,...   hybrid: the part of each rank's work for its GPU, 0 to 1 (default 1)
-  --weights W,...     EP: each rank's share of the work (default: equal)
-  --gpu-blocks N      confine every GPU kernel to N thread blocks
-  --staged            CG: copy the vectors for each product, even on one rank
-  --isa NAME          baseline, avx2 or avx512 (default: the processor's widest)
-  --repeat R          run and verify the timed section R times
-  --json              print one JSON line for each repeat
-
-A list has one value a rank, the last repeating.
-Exit status: 0 verified, 1 failed, 2 bad input.
-
-Example: mpirun -n 2 --bind-to none )" +
-         program + " --class A --mode openmp --threads 4\n";
 }
 
 }  // namespace hlogn::workloads

@@ -9,6 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include <hlogn/platform/options.hpp>
+#include <hlogn/schedule.hpp>
+
+#include "common/command_line.hpp"
 #include "common/isa.hpp"
 
 namespace hlogn::workloads {
@@ -36,7 +40,12 @@ struct Settings {
   std::optional<int> gpu_blocks;
   std::optional<Isa> isa;
   bool staged = false;
-  int repeats = 1;
+  std::vector<Schedule> schedules{Schedule{}};
+  std::vector<bool> by_directives{false};
+  std::string machine;
+  std::size_t gpu_memory = 0;
+  std::optional<platform::Options> options;
+  int repeats = 1;  ///< Of all schedules and forms together.
   bool json = false;
   std::vector<std::string> notes;  ///< Options that were given and have no effect.
 
@@ -50,11 +59,8 @@ struct Settings {
   }
 };
 
-/// `sized` is as in Program. Returns nothing for --help. Throws InputError.
+/// Returns nothing for --help. Throws platform::InputError.
 [[nodiscard]] std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
-                                                    int ranks, bool sized = false);
-
-[[nodiscard]] std::string usage(const std::string& program, const std::string& purpose,
-                                bool sized = false);
+                                                    int ranks, const CommandLine& form);
 
 }  // namespace hlogn::workloads

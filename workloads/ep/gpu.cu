@@ -1,15 +1,9 @@
-#include <memory>
-
-#include <hlogn/platform/cuda.hpp>
-
 #include "common/block_sum.cuh"
 #include "ep/gpu.hpp"
 #include "ep/pair.hpp"
 
 namespace hlogn::workloads::ep {
 namespace {
-
-using platform::check_cuda;
 
 // A block this large keeps a multiprocessor's FP64 units busy by itself, so the rate is in
 // proportion to the number of blocks.
@@ -46,33 +40,13 @@ __global__ void __launch_bounds__(block_threads, 1)
   for (int annulus = 0; annulus < annuli; ++annulus) {
     tally.counts[annulus] = block_sum(counts[annulus]);
   }
-  if (threadIdx.x == 0) of_block[blockIdx.x] = tally;
+  if (threadIdx.x == 0) of_block[blockIdx.x] += tally;
 }
-
-struct Buffers {
-  platform::Stream stream;
-  platform::DeviceBuffer<Tally> device;
-  platform::PinnedBuffer<Tally> host;
-};
 
 }  // namespace
 
-GpuTally make_gpu_tally(int multiprocessors, std::optional<int> blocks) {
-  const int count = blocks.value_or(multiprocessors);
-  const auto buffers = std::make_shared<Buffers>(Buffers{platform::make_stream(),
-                                                         platform::DeviceBuffer<Tally>(count),
-                                                         platform::PinnedBuffer<Tally>(count)});
-  return [buffers, count](Range pairs) {
-    const auto& [stream, device, host] = *buffers;
-    tally_pairs<<<count, block_threads, 0, stream.get()>>>(pairs.begin, pairs.end, device.data());
-    check_cuda(cudaGetLastError());
-    check_cuda(cudaMemcpyAsync(host.data(), device.data(), host.bytes(), cudaMemcpyDeviceToHost,
-                               stream.get()));
-    check_cuda(cudaStreamSynchronize(stream.get()));
-    Tally tally;
-    for (int block = 0; block < count; ++block) tally += host.data()[block];
-    return tally;
-  };
+void tally_on_gpu(Range pairs, const loops::GpuLaunch& launch, Tally* of_block) {
+  tally_pairs<<<launch.blocks, block_threads, 0, launch.stream>>>(pairs.begin, pairs.end, of_block);
 }
 
 }  // namespace hlogn::workloads::ep

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <functional>
-#include <optional>
+#include <hlogn/loops/body.hpp>
 
 #include "common/range.hpp"
 #include "ep/problem.hpp"
 
 namespace hlogn::workloads::ep {
 
-/// Tallies any range of the pairs, in one kernel and one copy back, and waits for the answer.
-using GpuTally = std::function<Tally(Range pairs)>;
-
-/// For the current device. The kernel has `blocks` thread blocks, or enough to fill the GPU.
-/// Only a CUDA build defines it.
-[[nodiscard]] GpuTally make_gpu_tally(int multiprocessors, std::optional<int> blocks);
+/// Enqueues one kernel, each of whose blocks adds to its own Tally. Only a CUDA build defines it.
+void tally_on_gpu(Range pairs, const loops::GpuLaunch& launch, Tally* of_block);
 
 }  // namespace hlogn::workloads::ep

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "common/host_device.hpp"
+
 namespace hlogn::workloads::ep {
 
 /// A class of EP, with the official answers of NPB 3.4.2.
@@ -35,7 +37,7 @@ struct Tally {
   /// Accepted pairs by the whole part of max(|X|, |Y|). Doubles count exactly up to 2^53.
   double counts[annuli] = {};
 
-  Tally& operator+=(const Tally& other) {
+  HLOGN_HOST_DEVICE Tally& operator+=(const Tally& other) {
     sum_x += other.sum_x;
     sum_y += other.sum_y;
     for (int i = 0; i < annuli; ++i) counts[i] += other.counts[i];

@@ -183,8 +183,7 @@ int main(int argc, char** argv) {
   return run_program(
       {.kernel = "stencil",
        .purpose = "A 7-point stencil on a cube, whose ranks exchange their faces.",
-       .active_ranks = [](int ranks) { return ranks; },
        .set_up = [](const Job& job) { return std::make_unique<stencil::Stencil>(job); },
-       .sized = true},
+       .command_line = {.size = {{"cells along each edge", 256, 40000, 100}}, .gpu = false}},
       argc, argv);
 }

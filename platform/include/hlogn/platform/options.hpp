@@ -19,7 +19,11 @@ namespace hlogn::platform {
 class Options {
  public:
   Options(std::span<const std::string> arguments, std::initializer_list<std::string_view> valued,
-          std::initializer_list<std::string_view> flags);
+          std::initializer_list<std::string_view> flags)
+      : Options(arguments, std::span(valued.begin(), valued.end()),
+                std::span(flags.begin(), flags.end())) {}
+  Options(std::span<const std::string> arguments, std::span<const std::string_view> valued,
+          std::span<const std::string_view> flags);
 
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;

@@ -1,0 +1,13 @@
+add_library(hlogn_loops STATIC src/array.cpp src/bindings.cpp src/directives.cpp src/history.cpp
+                               src/link.cpp src/pass.cpp src/pipeline.cpp src/planner.cpp src/runtime.cpp)
+add_library(hlogn::loops ALIAS hlogn_loops)
+set_target_properties(hlogn_loops PROPERTIES EXPORT_NAME loops)
+target_include_directories(hlogn_loops PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+find_package(fmt REQUIRED)
+target_link_libraries(hlogn_loops PUBLIC hlogn::model hlogn::platform PRIVATE fmt::fmt)
+if(HLOGN_HAVE_CUDA)
+  target_sources(hlogn_loops PRIVATE src/cuda_accelerator.cpp)
+endif()
+install(TARGETS hlogn_loops EXPORT hlogn_runtime)
+install(DIRECTORY include/ TYPE INCLUDE)

@@ -1,0 +1,167 @@
+// A loop's body has one of two forms. For one iteration, on any device:
+//
+//   HLOGN_HOST_DEVICE void operator()(std::int64_t i, const double* x, double& sum) const;
+//
+// Or for a range, where each device has its own best way:
+//
+//   void cpu(Range range, const double* x, double& sum) const;
+//   void gpu(Range range, const GpuLaunch& launch, const double* x, double* sums) const;
+//
+// gpu() may be left out. It only puts work on launch.stream, and its block b combines into sums[b].
+// A body with operator() and cpu() uses each on its device.
+// The first form runs on a GPU if it is a plain struct; a lambda runs on CPUs only.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <utility>
+
+#include <hlogn/index_range.hpp>
+#include <hlogn/loops/data.hpp>
+
+struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
+
+namespace hlogn::loops {
+
+using Range = IndexRange;
+
+struct GpuLaunch {
+  CUstream_st* stream = nullptr;
+  /// One for each multiprocessor. A kernel may have more, unless it reduces or is confined.
+  int blocks = 1;
+  bool confined = false;
+};
+
+namespace detail {
+
+/// A body without its type. It takes a pointer for each Argument.
+struct Kernel {
+  const char* name = "";
+  std::function<void(Range, void* const*)> cpu;
+  std::function<void(Range, const GpuLaunch&, void* const*)> gpu;
+  int blocks_per_multiprocessor = 1;
+};
+
+/// One thread's view of one argument.
+template <class Data>
+struct Local {
+  typename Data::Pointer data;
+
+  static Local on_cpu(void* pointer) { return {static_cast<typename Data::Pointer>(pointer)}; }
+  HLOGN_HOST_DEVICE auto get() const { return data; }
+  void close() const {}
+#ifdef __CUDACC__
+  __device__ static Local on_gpu(typename Data::Pointer pointer, int) { return {pointer}; }
+  __device__ void close_block() const {}
+#endif
+};
+
+inline constexpr int kBlockThreads = 256;
+inline constexpr int kWarp = 32;
+
+/// A copy that the compiler can keep in registers.
+template <class T, class Combine>
+struct Local<Reduction<T, Combine>> {
+  T* total;
+  T value;
+
+  static Local on_cpu(void* pointer) {
+    return {static_cast<T*>(pointer), *static_cast<T*>(pointer)};
+  }
+  HLOGN_HOST_DEVICE T& get() { return value; }
+  void close() const { *total = value; }
+#ifdef __CUDACC__
+  /// The identity follows the blocks' totals.
+  __device__ static Local on_gpu(T* totals, int blocks) { return {totals, totals[blocks]}; }
+
+  __device__ void close_block() {
+    constexpr int kWords = (sizeof(T) + sizeof(int) - 1) / sizeof(int);
+    __shared__ int of_warp[kBlockThreads / kWarp][kWords];
+    T other = value;
+    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+      int words[kWords] = {};
+      memcpy(words, &value, sizeof(T));
+      for (int& word : words) word = __shfl_xor_sync(~0U, word, distance);
+      memcpy(&other, words, sizeof(T));
+      Combine{}(value, other);
+    }
+    __syncthreads();  // Another reduction of this type may still be reading.
+    if (threadIdx.x % kWarp == 0) memcpy(of_warp[threadIdx.x / kWarp], &value, sizeof(T));
+    __syncthreads();
+    if (threadIdx.x > 0) return;
+    for (const auto& words : of_warp) {
+      memcpy(&other, words, sizeof(T));
+      Combine{}(total[blockIdx.x], other);
+    }
+  }
+#endif
+};
+
+template <class Body, class... Locals>
+void run_on_cpu(Range range, const Body& shared, Locals... locals) {
+  if constexpr (requires { shared.cpu(range, locals.get()...); }) {
+    shared.cpu(range, locals.get()...);
+  } else {
+    // Stores through the arrays cannot change a copy, so its members stay in registers.
+    const std::conditional_t<std::is_trivially_copyable_v<Body>, Body, const Body&> body = shared;
+    for (std::int64_t i = range.begin; i < range.end; ++i) body(i, locals.get()...);
+  }
+  (locals.close(), ...);
+}
+
+#ifdef __CUDACC__
+template <class Body, class... Data>
+__global__ void __launch_bounds__(kBlockThreads)
+    run_on_gpu(std::int64_t begin, std::int64_t end, int blocks, const Body body,
+               typename Data::Pointer... pointers) {
+  [&](Local<Data>... locals) {
+    const std::int64_t threads = std::int64_t{gridDim.x} * kBlockThreads;
+    std::int64_t i = begin + std::int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
+    for (; i < end; i += threads) body(i, locals.get()...);
+    (locals.close_block(), ...);
+  }(Local<Data>::on_gpu(pointers, blocks)...);
+}
+
+template <class Body, class... Data>
+void launch_on_gpu(Range range, const GpuLaunch& launch, const Body& body,
+                   typename Data::Pointer... pointers) {
+  const auto blocks = static_cast<unsigned>(
+      std::min<std::int64_t>(launch.blocks, divide_up(range.size(), kBlockThreads)));
+  run_on_gpu<Body, Data...><<<blocks, kBlockThreads, 0, launch.stream>>>(
+      range.begin, range.end, launch.blocks, body, pointers...);
+}
+#endif
+
+template <class Body, class... Data, std::size_t... I>
+Kernel make_kernel(const Body& body, const char* name, std::index_sequence<I...>) {
+  Kernel kernel{name};
+  kernel.cpu = [&body](Range range, [[maybe_unused]] void* const* pointers) {
+    run_on_cpu(range, body, Local<Data>::on_cpu(pointers[I])...);
+  };
+  if constexpr (requires { &Body::gpu; }) {
+    kernel.gpu = [&body](Range range, const GpuLaunch& launch,
+                         [[maybe_unused]] void* const* pointers) {
+      body.gpu(range, launch, static_cast<typename Data::Pointer>(pointers[I])...);
+    };
+  }
+#ifdef __CUDACC__
+  // A lambda is no aggregate.
+  else if constexpr (requires { &Body::operator(); } && std::is_aggregate_v<Body>) {
+    kernel.blocks_per_multiprocessor = 2048 / kBlockThreads;
+    kernel.gpu = [&body](Range range, const GpuLaunch& launch,
+                         [[maybe_unused]] void* const* pointers) {
+      launch_on_gpu<Body, Data...>(range, launch, body,
+                                   static_cast<typename Data::Pointer>(pointers[I])...);
+    };
+  }
+#endif
+  return kernel;
+}
+
+template <class Body, class... Data>
+Kernel make_kernel(const Body& body, const char* name) {
+  return make_kernel<Body, Data...>(body, name, std::index_sequence_for<Data...>{});
+}
+
+}  // namespace detail
+}  // namespace hlogn::loops
