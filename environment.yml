@@ -18,6 +18,7 @@ dependencies:
   - nlohmann_json>=3.11
   - cli11
   - libhwloc
+  - libnetcdf
   - openmpi
   - python>=3.10
   - pybind11

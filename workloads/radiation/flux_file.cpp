@@ -1,0 +1,144 @@
+#include "radiation/flux_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include <netcdf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <hlogn/platform/error.hpp>
+
+namespace hlogn::workloads::radiation {
+namespace {
+
+[[noreturn]] void refuse(const std::string& path, const std::string& reason) {
+  throw platform::InputError(path + ": cannot write it (" + reason + ")",
+                             "give --out a file in a folder that exists and has room");
+}
+
+/// A file under a temporary name, which is removed unless it is committed.
+class Draft {
+ public:
+  explicit Draft(const std::string& path)
+      : path_(path), temporary_(path + ".part" + std::to_string(getpid())) {
+    struct stat status{};
+    if (path.empty() || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
+      refuse(path, "it is not a plain file");
+    }
+    // The library blames permissions for every failure to create a netCDF-4 file.
+    std::FILE* created = std::fopen(temporary_.c_str(), "w");
+    if (created == nullptr) refuse(path, std::strerror(errno));
+    std::fclose(created);
+  }
+  ~Draft() {
+    if (file_ >= 0) nc_abort(file_);
+    std::remove(temporary_.c_str());
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  int open() {
+    check(nc_create(temporary_.c_str(), NC_NETCDF4 | NC_CLASSIC_MODEL, &file_));
+    return file_;
+  }
+
+  void check(int status) const {
+    if (status != NC_NOERR) refuse(path_, nc_strerror(status));
+  }
+
+  void put_text(int variable, const char* name, const std::string& text) const {
+    check(nc_put_att_text(file_, variable, name, text.size(), text.data()));
+  }
+
+  void commit() {
+    check(nc_close(std::exchange(file_, -1)));
+    if (std::rename(temporary_.c_str(), path_.c_str()) != 0) refuse(path_, std::strerror(errno));
+  }
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  int file_ = -1;
+};
+
+struct Variable {
+  const char* name;
+  const char* standard_name;
+  const char* units;
+  int heights;
+  int offset;
+  bool is_input = false;
+  int id = 0;
+};
+
+}  // namespace
+
+void check_writable(const std::string& path) { const Draft trial(path); }
+
+template <class Real>
+void write_fluxes(const std::string& path, const Profiles& profiles, std::span<const Real> outputs,
+                  const std::string& coefficients_name) {
+  const Layout& at = profiles.layout;
+  const std::size_t columns = outputs.size() / at.outputs();
+  const std::size_t distinct = profiles.columns();
+  Draft draft(path);
+  const int file = draft.open();
+
+  std::vector<Dimension> grid = profiles.grid;
+  if (columns != distinct) grid = {{"column", columns}};
+  std::vector<int> dimensions(grid.size() + 1);
+  for (std::size_t i = 0; i < grid.size(); ++i) {
+    draft.check(nc_def_dim(file, grid[i].name.c_str(), grid[i].size, &dimensions[i]));
+  }
+  int level = 0;
+  int layer = 0;
+  draft.check(nc_def_dim(file, "level", at.levels(), &level));
+  draft.check(nc_def_dim(file, "layer", at.layers, &layer));
+
+  Variable variables[] = {
+      {"plev", "air_pressure", "Pa", at.levels(), at.level_pressure(), true},
+      {"rlu", "upwelling_longwave_flux_in_air", "W m-2", at.levels(), at.flux_up()},
+      {"rld", "downwelling_longwave_flux_in_air", "W m-2", at.levels(), at.flux_down()},
+      {"tntrl", "tendency_of_air_temperature_due_to_longwave_heating", "K s-1", at.layers,
+       at.heating()}};
+  for (Variable& variable : variables) {
+    dimensions.back() = variable.heights == at.layers ? layer : level;
+    draft.check(nc_def_var(file, variable.name, sizeof(Real) == 8 ? NC_DOUBLE : NC_FLOAT,
+                           dimensions.size(), dimensions.data(), &variable.id));
+    draft.put_text(variable.id, "standard_name", variable.standard_name);
+    draft.put_text(variable.id, "units", variable.units);
+  }
+  const int version = 1;
+  draft.put_text(NC_GLOBAL, "format", "hlogn-radiation-fluxes");
+  draft.check(nc_put_att_int(file, NC_GLOBAL, "version", NC_INT, 1, &version));
+  draft.put_text(NC_GLOBAL, "source", "hlogn-radiation: clear-sky long-wave RRTMGP, one angle");
+  draft.put_text(NC_GLOBAL, "coefficients", coefficients_name);
+  draft.check(nc_enddef(file));
+
+  for (const Variable& variable : variables) {
+    std::vector<Real> values(columns * variable.heights);
+    for (std::size_t c = 0; c < columns; ++c) {
+      Real* to = &values[c * variable.heights];
+      if (variable.is_input) {
+        std::copy_n(&profiles.values[c % distinct * at.inputs + variable.offset], variable.heights,
+                    to);
+      } else {
+        std::copy_n(&outputs[c * at.outputs() + variable.offset], variable.heights, to);
+      }
+      if (profiles.surface_first) std::reverse(to, to + variable.heights);
+    }
+    draft.check(nc_put_var(file, variable.id, values.data()));
+  }
+  draft.commit();
+}
+
+template void write_fluxes(const std::string&, const Profiles&, std::span<const float>,
+                           const std::string&);
+template void write_fluxes(const std::string&, const Profiles&, std::span<const double>,
+                           const std::string&);
+
+}  // namespace hlogn::workloads::radiation

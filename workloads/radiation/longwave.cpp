@@ -1,0 +1,32 @@
+#include "radiation/longwave.hpp"
+
+#include <stdexcept>
+
+#include "radiation/cpu.hpp"
+
+namespace hlogn::workloads::radiation {
+
+template <class Real>
+Longwave<Real>::Longwave(const Coefficients& coefficients, const Profiles& profiles,
+                         const LongwaveOptions& options)
+    : options_(options), tables_(coefficients, profiles), host_(tables_.view()) {
+  if constexpr (with_cuda) {
+    if (options.gpu) device_ = copy_to_gpu(tables_);
+  }
+}
+
+template <class Real>
+void Longwave<Real>::cpu(Range columns, const Real* in, Real* out) const {
+  with_isa(options_.isa, [&] { solve_on_core(host_, columns, in, out); });
+}
+
+template <class Real>
+void Longwave<Real>::gpu(Range columns, CUstream_st* stream, const Real* in, Real* out) const {
+  if (!device_) throw std::logic_error("the radiation tables were not copied to a GPU");
+  if constexpr (with_cuda) solve_on_gpu(*device_, columns, stream, in, out, options_.gpu_blocks);
+}
+
+template class Longwave<float>;
+template class Longwave<double>;
+
+}  // namespace hlogn::workloads::radiation
