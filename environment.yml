@@ -18,6 +18,7 @@ dependencies:
   - nlohmann_json>=3.11
   - cli11
   - libhwloc
+  - clangdev>=19
   - libnetcdf
   - openmpi
   - python>=3.10

@@ -10,7 +10,7 @@ function(hlogn_loop_sources target)
   if(CMAKE_CUDA_COMPILER_LOADED)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
     # Bodies may then call std::min and the like. CMake before 3.25.2 does not know nvcc's C++20.
-    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda>")
     if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
       target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
     endif()

@@ -185,15 +185,14 @@ class Planner {
     std::vector<PredictedSchedule> ranked;
     if (ranks_.rank() == 0) {
       const double nanoseconds = 1e9 * job_.latency;
-      const LoopModel model{
-          .range = loop_.range,
-          .density = history_.density(),
-          .ranks = history_.ranks(),
-          .grain = {loop_.grain, loop_.gpu_grain},
-          .scattered_bytes = run_.data.scattered_bytes(),
-          .machine = job_.machine && ranks_.size() > 1 ? &*job_.machine : nullptr,
-          .nodes = job_.nodes,
-          .network = {nanoseconds / 2, nanoseconds / 4, nanoseconds / 4, kGapPerByte}};
+      LoopModel model{.range = loop_.range,
+                      .density = history_.density(),
+                      .ranks = history_.ranks(),
+                      .grain = {loop_.grain, loop_.gpu_grain},
+                      .scattered_bytes = run_.data.scattered_bytes(),
+                      .machine = job_.machine && ranks_.size() > 1 ? &*job_.machine : nullptr,
+                      .nodes = job_.nodes,
+                      .network = {nanoseconds / 2, nanoseconds / 4, nanoseconds / 4, kGapPerByte}};
       double speed = 0;
       for (const RankDevices& rank : model.ranks) speed += rank.under(asked_).speed();
       Schedule open = asked_;
@@ -201,7 +200,13 @@ class Planner {
         open.between = Between::Static;
         open.weighted = ranks_.size() > 1;
       }
-      ranked = rank_schedules(model, open);
+      try {
+        ranked = rank_schedules(model, open);
+      } catch (const InputError&) {
+        // The Machine lacks a link that this job has.
+        model.machine = nullptr;
+        ranked = rank_schedules(model, open);
+      }
     }
     const std::string bytes = ranks_.broadcast(
         {reinterpret_cast<const char*>(ranked.data()), ranked.size() * sizeof(PredictedSchedule)},

@@ -185,6 +185,18 @@ Summary Runtime::run(const Loop& loop, const detail::Kernel& kernel,
   return summary;
 }
 
+void Runtime::fetch(const void* data) {
+  Array* const array = find_array(state_->residents, {static_cast<const std::byte*>(data), 1});
+  if (array == nullptr) return;
+  array->bring(everyone(ranks(), array->all()));
+  array->bring_to_host(array->all());
+}
+
+void Runtime::changed(const void* data) {
+  if (Array* array = find_array(state_->residents, {static_cast<const std::byte*>(data), 1}))
+    array->reset();
+}
+
 Summary& Summary::operator+=(const Summary& later) {
   Summary sum = later;
   for (const auto member :
@@ -203,7 +215,8 @@ Summary& Summary::operator+=(const Summary& later) {
 
 Resident::Resident(Runtime& runtime, const detail::Argument& array, std::size_t element_bytes,
                    AtEnd at_end)
-    : state_(*runtime.state_),
+    : runtime_(runtime),
+      state_(*runtime.state_),
       data_(array.bytes > 0 ? array.data : nullptr),
       element_bytes_(static_cast<std::int64_t>(element_bytes)),
       at_end_(at_end),
@@ -222,12 +235,7 @@ Resident::~Resident() {
   state_.residents.remove_if([&](const Array& array) { return array.host().data() == data_; });
 }
 
-void Resident::fetch() const {
-  if (data_ == nullptr) return;
-  Array& array = *find_array(state_.residents, {data_, 1});
-  array.bring(everyone(state_.ranks.size(), array.all()));
-  array.bring_to_host(array.all());
-}
+void Resident::fetch() const { runtime_.fetch(data_); }
 
 void Resident::fetch_to(int rank) const {
   if (rank < 0 || rank >= state_.ranks.size()) {
@@ -250,8 +258,6 @@ std::vector<Range> Resident::own() const {
   return parts;
 }
 
-void Resident::changed() const {
-  if (data_ != nullptr) find_array(state_.residents, {data_, 1})->reset();
-}
+void Resident::changed() const { runtime_.changed(data_); }
 
 }  // namespace hlogn::loops

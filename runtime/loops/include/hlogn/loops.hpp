@@ -123,6 +123,10 @@ class Runtime {
                {data.describe()...});
   }
 
+  /// As Resident's, for the one that holds this address. Other arrays are always current.
+  void fetch(const void* data);
+  void changed(const void* data);
+
  private:
   friend class Resident;
   struct State;
@@ -161,6 +165,7 @@ class Resident {
   Resident(Runtime& runtime, const detail::Argument& array, std::size_t element_bytes,
            AtEnd at_end);
 
+  Runtime& runtime_;
   Runtime::State& state_;
   /// Null if it is empty.
   const std::byte* data_;

@@ -32,6 +32,15 @@ struct GpuLaunch {
   bool confined = false;
 };
 
+/// The first form as a lambda for each device; the second is `__device__`, and may be left out.
+template <class OnCpu, class OnGpu = std::nullptr_t>
+struct Lambdas {
+  OnCpu on_cpu;
+  OnGpu on_gpu;
+
+  explicit Lambdas(OnCpu cpu, OnGpu gpu = nullptr) : on_cpu(cpu), on_gpu(gpu) {}
+};
+
 namespace detail {
 
 /// A body without its type. It takes a pointer for each Argument.
@@ -133,34 +142,49 @@ void launch_on_gpu(Range range, const GpuLaunch& launch, const Body& body,
 #endif
 
 template <class Body, class... Data, std::size_t... I>
-Kernel make_kernel(const Body& body, const char* name, std::index_sequence<I...>) {
-  Kernel kernel{name};
+void add_cpu_code(Kernel& kernel, const Body& body, std::index_sequence<I...>) {
   kernel.cpu = [&body](Range range, [[maybe_unused]] void* const* pointers) {
     run_on_cpu(range, body, Local<Data>::on_cpu(pointers[I])...);
   };
+}
+
+template <class Body, class... Data, std::size_t... I>
+void add_gpu_code(Kernel& kernel, const Body& body, std::index_sequence<I...>) {
   if constexpr (requires { &Body::gpu; }) {
     kernel.gpu = [&body](Range range, const GpuLaunch& launch,
                          [[maybe_unused]] void* const* pointers) {
       body.gpu(range, launch, static_cast<typename Data::Pointer>(pointers[I])...);
     };
-  }
+  } else {
 #ifdef __CUDACC__
-  // A lambda is no aggregate.
-  else if constexpr (requires { &Body::operator(); } && std::is_aggregate_v<Body>) {
     kernel.blocks_per_multiprocessor = 2048 / kBlockThreads;
     kernel.gpu = [&body](Range range, const GpuLaunch& launch,
                          [[maybe_unused]] void* const* pointers) {
       launch_on_gpu<Body, Data...>(range, launch, body,
                                    static_cast<typename Data::Pointer>(pointers[I])...);
     };
-  }
 #endif
-  return kernel;
+  }
 }
 
 template <class Body, class... Data>
 Kernel make_kernel(const Body& body, const char* name) {
-  return make_kernel<Body, Data...>(body, name, std::index_sequence_for<Data...>{});
+  constexpr std::index_sequence_for<Data...> each;
+  Kernel kernel{name};
+  if constexpr (requires { body.on_cpu; }) {
+    using OnGpu = decltype(body.on_gpu);
+    add_cpu_code<decltype(body.on_cpu), Data...>(kernel, body.on_cpu, each);
+    if constexpr (!std::is_null_pointer_v<OnGpu>)
+      add_gpu_code<OnGpu, Data...>(kernel, body.on_gpu, each);
+  } else {
+    add_cpu_code<Body, Data...>(kernel, body, each);
+    // A lambda is no aggregate.
+    if constexpr (requires { &Body::gpu; } ||
+                  (requires { &Body::operator(); } && std::is_aggregate_v<Body>)) {
+      add_gpu_code<Body, Data...>(kernel, body, each);
+    }
+  }
+  return kernel;
 }
 
 }  // namespace detail

@@ -1,0 +1,194 @@
+#include "source.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <hlogn/error.hpp>
+#include <hlogn/files.hpp>
+
+namespace hlogn::translate {
+namespace {
+
+unsigned offset_of(CXSourceLocation location, CXFile* file = nullptr) {
+  unsigned offset = 0;
+  clang_getExpansionLocation(location, file, nullptr, nullptr, &offset);
+  return offset;
+}
+
+Span offsets_of(CXSourceRange range) {
+  return {offset_of(clang_getRangeStart(range)), offset_of(clang_getRangeEnd(range))};
+}
+
+std::string errors_of(CXTranslationUnit unit) {
+  std::string errors;
+  for (unsigned i = 0; i < clang_getNumDiagnostics(unit); ++i) {
+    const std::unique_ptr<void, void (*)(CXDiagnostic)> one(clang_getDiagnostic(unit, i),
+                                                            clang_disposeDiagnostic);
+    if (clang_getDiagnosticSeverity(one.get()) < CXDiagnostic_Error) continue;
+    errors += text_of(clang_formatDiagnostic(
+        one.get(), CXDiagnostic_DisplaySourceLocation | CXDiagnostic_DisplayColumn));
+    errors += '\n';
+  }
+  return errors;
+}
+
+}  // namespace
+
+std::string text_of(CXString owned) {
+  const char* const characters = clang_getCString(owned);
+  std::string text = characters != nullptr ? characters : "";
+  clang_disposeString(owned);
+  return text;
+}
+
+std::string name_of(CXCursor cursor) { return text_of(clang_getCursorSpelling(cursor)); }
+
+std::vector<CXCursor> children_of(CXCursor cursor) {
+  std::vector<CXCursor> all;
+  clang_visitChildren(
+      cursor,
+      [](CXCursor child, CXCursor, CXClientData found) {
+        static_cast<std::vector<CXCursor>*>(found)->push_back(child);
+        return CXChildVisit_Continue;
+      },
+      &all);
+  return all;
+}
+
+/// Not within libclang's own visit, which an exception must not cross.
+void walk(CXCursor cursor, const std::function<bool(CXCursor)>& visit) {
+  if (!visit(cursor)) return;
+  for (const CXCursor child : children_of(cursor)) walk(child, visit);
+}
+
+CXCursor bare(CXCursor expression) {
+  if (expression.kind != CXCursor_UnexposedExpr && expression.kind != CXCursor_ParenExpr)
+    return expression;
+  const std::vector<CXCursor> inner = children_of(expression);
+  return inner.size() == 1 ? bare(inner[0]) : expression;
+}
+
+std::string joined(Tokens tokens, std::string_view between) {
+  std::string text;
+  for (const Token& token : tokens) text.append(text.empty() ? "" : between).append(token.text);
+  return text;
+}
+
+Source::Source(const std::string& file, const std::vector<std::string>& flags)
+    : file_(file), text_(read_text(file)) {
+  std::erase(text_, '\r');
+  std::vector<const char*> arguments{"-xc++", "-std=c++20"};
+  for (const std::string& flag : flags) arguments.push_back(flag.c_str());
+  arguments.insert(arguments.end(), {"-idirafter", HLOGN_CLANG_HEADERS "/"});
+  CXUnsavedFile contents{file.c_str(), text_.data(), text_.size()};
+  unit_.reset(clang_parseTranslationUnit(index_.get(), file.c_str(), arguments.data(),
+                                         static_cast<int>(arguments.size()), &contents, 1,
+                                         CXTranslationUnit_DetailedPreprocessingRecord));
+  if (!unit_) throw InputError({file}, "libclang cannot read it", "check the flags after --");
+  if (const std::string errors = errors_of(unit_.get()); !errors.empty()) throw SourceError(errors);
+  handle_ = clang_getFile(unit_.get(), file.c_str());
+  read_tokens();
+}
+
+void Source::read_tokens() {
+  CXTranslationUnit unit = unit_.get();
+  const std::unique_ptr<CXSourceRangeList, void (*)(CXSourceRangeList*)> skipped(
+      clang_getSkippedRanges(unit, handle_), clang_disposeSourceRangeList);
+  CXToken* raw = nullptr;
+  unsigned count = 0;
+  clang_tokenize(unit,
+                 clang_getRange(clang_getLocationForOffset(unit, handle_, 0),
+                                clang_getLocationForOffset(unit, handle_, text_.size())),
+                 &raw, &count);
+  for (const CXToken token : std::span(raw, count)) {
+    const Span span = offsets_of(clang_getTokenExtent(unit, token));
+    const auto hides = [&](CXSourceRange range) { return offsets_of(range).holds(span.begin); };
+    if (clang_getTokenKind(token) == CXToken_Comment ||
+        std::ranges::any_of(std::span(skipped->ranges, skipped->count), hides)) {
+      continue;
+    }
+    std::string text = text_.substr(span.begin, span.end - span.begin);
+    for (auto at = text.find("\\\n"); at != text.npos; at = text.find("\\\n")) text.erase(at, 2);
+    tokens_.push_back({text, span});
+  }
+  clang_disposeTokens(unit, raw, count);
+}
+
+Tokens Source::tokens_in(Span span) const {
+  const auto from = [&](unsigned place) {
+    return std::ranges::lower_bound(tokens_, place, {},
+                                    [](const Token& t) { return t.span.begin; });
+  };
+  return {from(span.begin), from(std::max(span.begin, span.end))};
+}
+
+unsigned Source::end_of_line(unsigned place) const {
+  std::size_t end = text_.find('\n', place);
+  while (end != text_.npos && end > 0 && text_[end - 1] == '\\') end = text_.find('\n', end + 1);
+  return std::min(end, text_.size());
+}
+
+std::vector<std::string> Source::included_files() const {
+  std::vector<std::string> files;
+  clang_getInclusions(
+      unit_.get(),
+      [](CXFile file, CXSourceLocation*, unsigned, CXClientData found) {
+        static_cast<std::vector<std::string>*>(found)->push_back(
+            text_of(clang_File_tryGetRealPathName(file)));
+      },
+      &files);
+  std::erase(files, "");
+  return files;
+}
+
+void Source::walk_own(const std::function<bool(CXCursor)>& visit) const {
+  for (const CXCursor top : children_of(clang_getTranslationUnitCursor(unit_.get()))) {
+    if (clang_isPreprocessing(top.kind) == 0 && span_of(top).end > 0) walk(top, visit);
+  }
+}
+
+Span Source::span_of(CXCursor cursor) const {
+  const CXSourceRange range = clang_getCursorExtent(cursor);
+  CXFile file = nullptr;
+  offset_of(clang_getRangeStart(range), &file);
+  return clang_File_isEqual(file, handle_) != 0 ? offsets_of(range) : Span{};
+}
+
+std::pair<unsigned, unsigned> Source::line_and_column(unsigned place) const {
+  const std::string_view before = std::string_view(text_).substr(0, place);
+  return {std::ranges::count(before, '\n') + 1, place - (before.rfind('\n') + 1) + 1};
+}
+
+std::string Source::where(unsigned place) const {
+  return fmt::format("{}:{}", file_, line_and_column(place).first);
+}
+
+void Source::fail(unsigned place, std::string_view problem, std::string_view remedy) const {
+  const unsigned column = line_and_column(place).second;
+  const std::string_view rest = std::string_view(text_).substr(place + 1 - column);
+  throw SourceError(fmt::format("{}:{}: error: {}; {}\n{}\n{:>{}}\n", where(place), column, problem,
+                                remedy, rest.substr(0, rest.find('\n')), '^', column));
+}
+
+std::string Source::mark(unsigned place) const {
+  const auto [line, column] = line_and_column(place);
+  return fmt::format("\n#line {} {:?}\n{:{}}", line, file_, "", column - 1);
+}
+
+void Source::replace(Span span, std::string text) { edits_.emplace_back(span, std::move(text)); }
+
+std::string Source::rewritten() const {
+  auto edits = edits_;
+  std::ranges::stable_sort(edits, {},
+                           [](auto& edit) { return std::pair(edit.first.begin, edit.first.end); });
+  std::string out = mark(0);
+  unsigned done = 0;
+  for (const auto& [span, text] : edits) {
+    out.append(text_, done, span.begin - done).append(text).append(mark(span.end));
+    done = span.end;
+  }
+  return out.append(text_, done).append("\n");
+}
+
+}  // namespace hlogn::translate

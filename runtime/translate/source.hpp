@@ -1,0 +1,88 @@
+// A C++ file as libclang reads it, and the changes that a translator makes to it. Places are
+// offsets in that file.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <clang-c/Index.h>
+
+namespace hlogn::translate {
+
+/// Its text is one or more messages as a compiler prints them.
+class SourceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Span {
+  unsigned begin = 0;
+  unsigned end = 0;
+
+  [[nodiscard]] bool holds(unsigned place) const { return begin <= place && place < end; }
+};
+
+struct Token {
+  std::string text;
+  Span span;
+};
+using Tokens = std::span<const Token>;
+
+[[nodiscard]] std::string text_of(CXString owned);
+[[nodiscard]] std::string name_of(CXCursor cursor);
+[[nodiscard]] std::vector<CXCursor> children_of(CXCursor cursor);
+/// Outer ones first. `visit` returns whether to go on into a cursor.
+void walk(CXCursor cursor, const std::function<bool(CXCursor)>& visit);
+/// Without parentheses and implicit conversions.
+[[nodiscard]] CXCursor bare(CXCursor expression);
+[[nodiscard]] std::string joined(Tokens tokens, std::string_view between = " ");
+
+class Source {
+ public:
+  /// Throws SourceError if it does not compile with these flags, and InputError if it is
+  /// unreadable.
+  Source(const std::string& file, const std::vector<std::string>& flags);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  /// Without comments, and without what #if leaves out.
+  [[nodiscard]] Tokens tokens() const { return tokens_; }
+  [[nodiscard]] Tokens tokens_in(Span span) const;
+  /// Where the line ends that goes on after each backslash.
+  [[nodiscard]] unsigned end_of_line(unsigned place) const;
+  [[nodiscard]] std::vector<std::string> included_files() const;
+
+  /// Visits what this file itself declares.
+  void walk_own(const std::function<bool(CXCursor)>& visit) const;
+  /// Empty if it lies in another file. Of a macro, the place where it is used.
+  [[nodiscard]] Span span_of(CXCursor cursor) const;
+
+  [[noreturn]] void fail(unsigned place, std::string_view problem, std::string_view remedy) const;
+
+  /// A new line from which a compiler takes what follows to stand at `place`.
+  [[nodiscard]] std::string mark(unsigned place) const;
+  [[nodiscard]] std::string where(unsigned place) const;
+  /// Spans must not overlap.
+  void replace(Span span, std::string text);
+  [[nodiscard]] std::string rewritten() const;
+
+ private:
+  void read_tokens();
+  /// Both count from 1.
+  [[nodiscard]] std::pair<unsigned, unsigned> line_and_column(unsigned place) const;
+
+  std::string file_;
+  std::string text_;
+  std::unique_ptr<void, void (*)(CXIndex)> index_{clang_createIndex(0, 0), clang_disposeIndex};
+  std::unique_ptr<CXTranslationUnitImpl, void (*)(CXTranslationUnit)> unit_{
+      nullptr, clang_disposeTranslationUnit};
+  CXFile handle_ = nullptr;
+  std::vector<Token> tokens_;
+  std::vector<std::pair<Span, std::string>> edits_;
+};
+
+}  // namespace hlogn::translate
