@@ -1,0 +1,17 @@
+hlogn_gtest(schedule_tests LABEL loops SOURCES schedule_test.cpp LIBRARIES hlogn::model)
+
+add_executable(loop-checks)
+hlogn_loop_sources(loop-checks checks.cpp)
+set(programs loop-checks)
+if(TARGET hlogn::hcpp)
+  add_executable(directed)
+  hlogn_hcpp_sources(directed directed.cpp)
+  add_executable(undirected directed.cpp)
+  target_compile_options(undirected PRIVATE -Wno-unknown-pragmas)
+  list(APPEND programs directed undirected)
+  hlogn_pytest(test_directives.py LABEL loops)
+endif()
+set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+hlogn_pytest(test_loops.py LABEL loops)
+hlogn_pytest(test_loops_on_gpu.py LABEL loops)

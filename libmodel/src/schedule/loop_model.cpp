@@ -198,7 +198,10 @@ std::vector<Schedule> within_a_rank(const LoopModel& loop, Schedule schedule) {
   all[3].gpu = false;
   // A GPU's speed includes its copies, which a repeated loop soon spares it. So it is left out only
   // where starting it takes too long.
-  if (loop.range.size() / total_speed(loop, all[3]) > 10 * kGpuLoopSeconds) all.pop_back();
+  if (std::ranges::count(loop.ranks, 0, &RankDevices::cpu_speed) > 0 ||
+      loop.range.size() / total_speed(loop, all[3]) > 10 * kGpuLoopSeconds) {
+    all.pop_back();
+  }
   return all;
 }
 
