@@ -58,7 +58,7 @@ Command validate_command() {
           "hlogn validate --cluster local.json --class W,A\n"
           "  hlogn validate --replay local.validation.jsonl",
           {{"--cluster", "FILE", "the cluster file (default: the bundled local.json)"},
-           {"--workload", "NAME,...", "npb-ep, npb-cg (default: both)"},
+           {"--workload", "NAME,...", "npb-ep, npb-cg, radiation (default: the first two)"},
            {"--class", "C,C,...", "S, W, A, B, C, D (default: A; on one node, W and A)"},
            {"--mode", "MODE,...", "mpi, openmp, cuda, hybrid (default: all that can run)"},
            {"--nodes", "N,N,...", "default: 1, 2, 4 and so on"},

@@ -10,13 +10,13 @@ The exit status is 1 if a target is missed.
 """
 
 import argparse
-import json
-import os
 import statistics
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import json_lines
 
 CORE_SPEEDUP = 1.5  # Over the Fortran on one core.
 GPU_SPEEDUP = 15.0  # Over the Fortran on --cores cores.
@@ -32,14 +32,6 @@ PEER_SETTINGS = {
 }
 
 Report = dict[str, Any]
-
-
-def json_lines(command: list[object], **environment: str) -> list[Report]:
-    words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
-    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def median_rate(reports: list[Report]) -> float:
@@ -64,13 +56,13 @@ class Comparison:
         flags = ["-O2", "-fopenmp", f"-I{prefix}/include", f"-Wl,-rpath,{prefix}/lib"]
         libraries = [f"-L{prefix}/lib", "-lrrtmgp", "-lrte", "-lnetcdff"]
         source = Path(__file__).with_name("peer.f90")
-        json_lines(["gfortran", *flags, source, *libraries, "-o", driver])
+        json_lines("gfortran", *flags, source, *libraries, "-o", driver)
         return driver
 
     def fortran(self, threads: int) -> float:
         def run(repeats: int, blocks: list[int]) -> list[Report]:
             command = [self.driver, *self.files, COLUMNS * threads, repeats, *blocks]
-            return json_lines(command, OMP_NUM_THREADS=str(threads), **PEER_SETTINGS)
+            return json_lines(*command, OMP_NUM_THREADS=str(threads), **PEER_SETTINGS)
 
         trials = run(1, self.options.blocks)
         block = min(trials, key=lambda trial: trial["seconds"])["block"]
@@ -84,9 +76,7 @@ class Comparison:
     def ours(self, arguments: str, copies: int) -> float:
         command = [self.options.build / "bin/hlogn-radiation", *arguments.split(), "--json"]
         command += ["--coefficients", self.files[0], "--profiles", self.files[1]]
-        runs = json_lines(
-            [*command, "--columns", COLUMNS * copies, "--repeat", self.options.repeat]
-        )
+        runs = json_lines(*command, "--columns", COLUMNS * copies, "--repeat", self.options.repeat)
         for key in ("mean_up_at_top", "mean_down_at_surface"):
             if abs(runs[0][key] - self.reference[key]) > (1e-4 if "single" in arguments else 1e-7):
                 sys.exit(f"{key} is {runs[0][key]}, and the Fortran's {self.reference[key]}")
@@ -95,7 +85,7 @@ class Comparison:
         return median_rate(runs)
 
     def variants(self, device: str) -> None:
-        for line in json_lines([self.options.build / "bench/bench-radiation", device, *self.files]):
+        for line in json_lines(self.options.build / "bench/bench-radiation", device, *self.files):
             if line.get("wrong_values"):
                 sys.exit(f"wrong fluxes: {line}")
             name = line.get("variant") or (

@@ -31,9 +31,8 @@ void read_kernel_run(const Field& line, Measurements& table) {
     for (const Field& value : settings->members()) {
       run.settings[value.key()] = fmt::format("{}", value.number());
     }
-  } else {
-    run.settings["class"] = line.at("class").text();
   }
+  if (line.find("class") || !line.find("settings")) run.settings["class"] = line.at("class").text();
   const std::vector<Field> phases = line.at("phases").items();
   const auto staged = [](const Field& phase) {
     return phase.at("kernel").text() == "cg.product" && phase.at("device").text() == "gpu";

@@ -1,6 +1,7 @@
 #include "launch/campaign.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -214,6 +215,11 @@ void Campaign::run(const KernelJob& job) {
   arguments.emplace_back("--json");
   if (const int blocks = cluster_.probes.gpu_blocks; blocks > 0) {
     arguments.insert(arguments.end(), {"--gpu-blocks", std::to_string(blocks)});
+  }
+  // A launcher need not pass the variable on.
+  if (const char* file = std::getenv("HLOGN_RRTMGP_COEFFICIENTS");
+      file != nullptr && job.workload == "radiation") {
+    arguments.insert(arguments.end(), {"--coefficients", file});
   }
   Measurements found;
   const std::string program = "hlogn-" + job.workload.substr(job.workload.find('-') + 1);

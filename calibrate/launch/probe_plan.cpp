@@ -77,24 +77,37 @@ void probe_group(Campaign& campaign, const NodeSpec& node) {
   }
 }
 
+struct OneRankRun {
+  std::string workload;
+  std::string name;
+  std::string mode;
+  int threads = 1;
+  bool staged = false;
+};
+
+KernelJob one_rank_job(Campaign& campaign, const NodeSpec& node, const OneRankRun& run, int pass) {
+  const auto& [workload, name, mode, threads, staged] = run;
+  // The large classes of CG keep a few cores busy for minutes.
+  const bool is_long = workload == "npb-cg" && mode != "cuda" && name >= "B" && name <= "D";
+  KernelJob job{.title = fmt::format("{} {} on one rank of {}: {}, {} thread(s){}{}", workload,
+                                     name, node.name, mode, threads, staged ? ", staged" : "",
+                                     pass > 1 ? fmt::format(", pass {}", pass) : ""),
+                .workload = workload,
+                .arguments = {"--class", name, "--mode", mode, "--threads", std::to_string(threads),
+                              "--repeat", is_long ? "1" : "5"},
+                .allocation = campaign.allocate(campaign.hosts(node.name), 1, 1),
+                .group = node.name,
+                .expected_seconds = is_long ? 3600.0 : 0};
+  if (staged) job.arguments.emplace_back("--staged");
+  return job;
+}
+
 void run_group_kernels(Campaign& campaign, const NodeSpec& node, int pass) {
   const ProbeSettings& settings = campaign.cluster().probes;
   const auto [hosts, cores, gpus] = offer_of(campaign, node);
   const auto run = [&](const std::string& workload, const std::string& name,
                        const std::string& mode, int threads, bool staged = false) {
-    // The large classes of CG keep a few cores busy for minutes.
-    const bool is_long = workload == "npb-cg" && mode != "cuda" && name >= "B" && name <= "D";
-    KernelJob job{.title = fmt::format("{} {} on one rank of {}: {}, {} thread(s){}{}", workload,
-                                       name, node.name, mode, threads, staged ? ", staged" : "",
-                                       pass > 1 ? fmt::format(", pass {}", pass) : ""),
-                  .workload = workload,
-                  .arguments = {"--class", name, "--mode", mode, "--threads",
-                                std::to_string(threads), "--repeat", is_long ? "1" : "5"},
-                  .allocation = campaign.allocate(hosts, 1, 1),
-                  .group = node.name,
-                  .expected_seconds = is_long ? 3600.0 : 0};
-    if (staged) job.arguments.emplace_back("--staged");
-    campaign.run(job);
+    campaign.run(one_rank_job(campaign, node, {workload, name, mode, threads, staged}, pass));
   };
   if (!settings.classes.empty()) {
     run("npb-ep", "W", "mpi", 1);
@@ -120,6 +133,20 @@ void probe_cluster(Campaign& campaign) {
 
 void measure_kernel_rates(Campaign& campaign, int pass) {
   for (const NodeSpec& node : campaign.cluster().nodes) run_group_kernels(campaign, node, pass);
+}
+
+void measure_radiation_rates(Campaign& campaign, int pass) {
+  for (const NodeSpec& node : campaign.cluster().nodes) {
+    const Offer offer = offer_of(campaign, node);
+    const auto run = [&](const char* name, const char* mode, int threads) {
+      campaign.run(one_rank_job(campaign, node, {"radiation", name, mode, threads}, pass));
+    };
+    run("S", "mpi", 1);
+    if (offer.cores > 1) run(offer.cores > 4 ? "W" : "S", "openmp", offer.cores);
+    if (offer.gpus == 0) continue;
+    run("W", "cuda", 1);
+    if (campaign.cluster().probes.gpu_blocks == 0) run("B", "cuda", 1);
+  }
 }
 
 }  // namespace hlogn

@@ -9,5 +9,6 @@ void probe_cluster(Campaign& campaign);
 
 /// Runs EP and CG on one rank, for their compute rates. Each `pass` runs them again.
 void measure_kernel_rates(Campaign& campaign, int pass = 1);
+void measure_radiation_rates(Campaign& campaign, int pass = 1);
 
 }  // namespace hlogn

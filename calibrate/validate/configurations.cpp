@@ -11,7 +11,7 @@ namespace hlogn {
 namespace {
 
 using Names = std::vector<std::string>;
-const Names kWorkloads{"npb-ep", "npb-cg"};
+const Names kWorkloads{"npb-ep", "npb-cg", "radiation"};
 const Names kClasses{"S", "W", "A", "B", "C", "D"};
 const Names kModes{"mpi", "openmp", "cuda", "hybrid"};
 
@@ -43,7 +43,8 @@ bool has_gpus(const Machine& machine, std::int64_t nodes, bool on_all) {
 
 std::vector<Configuration> expand(Sweep sweep, const Machine& machine, std::int64_t usable_nodes) {
   const bool any_mode = sweep.modes.empty();
-  if (sweep.workloads.empty()) sweep.workloads = kWorkloads;
+  // The radiation needs its coefficients, so it runs only when it is named.
+  if (sweep.workloads.empty()) sweep.workloads = {"npb-ep", "npb-cg"};
   if (sweep.classes.empty()) sweep.classes = usable_nodes > 1 ? Names{"A"} : Names{"W", "A"};
   if (any_mode) sweep.modes = kModes;
   if (sweep.nodes.empty()) {

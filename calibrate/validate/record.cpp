@@ -51,7 +51,9 @@ KernelJob job_of(const Campaign& campaign, const Configuration& c, const Predict
   const auto pass_on = [&](const char* option, double GroupPlan::* value) {
     job.arguments.insert(job.arguments.end(), {option, for_each_rank(prediction, value)});
   };
-  if (c.mode == "hybrid") pass_on("--gpu-share", &GroupPlan::gpu_share);
+  // The radiation finds its own split.
+  if (c.mode == "hybrid" && c.workload != "radiation")
+    pass_on("--gpu-share", &GroupPlan::gpu_share);
   if (c.workload == "npb-ep") pass_on("--weights", &GroupPlan::weight);
   return job;
 }
@@ -62,10 +64,15 @@ Recording record(const Cluster& cluster, const ValidateOptions& options) {
   check_request(options, cluster);
   Campaign campaign(cluster, options.jobs);
   // The nodes alone already tell what cannot run.
-  std::ignore = choose_configurations(options, fit_machine(cluster, {.hosts = campaign.hosts()}),
-                                      {}, usable_nodes(campaign));
+  const auto asked = choose_configurations(
+      options, fit_machine(cluster, {.hosts = campaign.hosts()}), {}, usable_nodes(campaign));
+  const auto of_radiation = std::ranges::count(asked, "radiation", &Configuration::workload);
+  const auto measure_rates = [&](int pass) {
+    if (of_radiation > 0) measure_radiation_rates(campaign, pass);
+    if (of_radiation < std::ssize(asked)) measure_kernel_rates(campaign, pass);
+  };
   probe_cluster(campaign);
-  measure_kernel_rates(campaign);
+  measure_rates(1);
   campaign.require_success();
 
   const Machine machine = fit_machine(cluster, campaign.table());
@@ -79,7 +86,7 @@ Recording record(const Cluster& cluster, const ValidateOptions& options) {
     jobs.push_back(job_of(campaign, c, prediction, options.repeats));
   }
   for (int pass = 1; pass <= options.passes; ++pass) {
-    measure_kernel_rates(campaign, pass);
+    measure_rates(pass);
     for (KernelJob job : jobs) {
       if (pass > 1) job.title += fmt::format(", pass {}", pass);
       campaign.run(job);

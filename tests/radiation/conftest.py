@@ -33,8 +33,8 @@ class Radiation:
         self.folder = folder
         self.rfmip = published / "rfmip-inputs.nc"
 
-    def run(self, words="", environment=None, **files):
-        command = [self.program, *words.split()]
+    def run(self, words="", environment=None, launcher=(), **files):
+        command = [*launcher, self.program, *words.split()]
         for name, file in ({"coefficients": self.coefficients} | files).items():
             path = save(self.folder / f"{name}.nc", file) if isinstance(file, dict) else file
             command += [f"--{name}", path] if path else []
@@ -45,7 +45,7 @@ class Radiation:
             capture_output=True,
             text=True,
             timeout=120,
-            env=inherited | QUICK_START | (environment or {}),
+            env=inherited | ({} if launcher else QUICK_START) | (environment or {}),
         )
         return self.last
 

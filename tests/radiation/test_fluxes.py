@@ -99,8 +99,11 @@ def test_the_standard_atmosphere(radiation):
         first, second = map(
             json.loads, radiation.run(f"{words} --repeat 2 --json").stdout.splitlines()
         )
-        assert first["verified"] and first["mean_up_at_top"] == second["mean_up_at_top"]
-        return first
+        assert (
+            first["verified"]
+            and first["details"]["mean_up_at_top"] == second["details"]["mean_up_at_top"]
+        )
+        return first | first["details"] | first["settings"]
 
     coarse, fine = run(""), run("--layers 400")
     assert (coarse["columns"], coarse["layers"], fine["layers"]) == (1, 60, 400)
@@ -123,3 +126,23 @@ def test_the_output_describes_itself(radiation, profiles, tmp_path):
         },
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.nc", "profiles.nc"]
+
+
+@pytest.mark.parametrize("schedule", ["auto", "chunk=7"])
+def test_the_split_across_ranks_changes_nothing(radiation, mpirun, schedule):
+    words = "--columns 500"
+    alone = radiation.solve(words, profiles=radiation.rfmip)
+    launcher = [*mpirun, "-n", "3"]
+    shared = radiation.solve(
+        f"{words} --schedule {schedule}", launcher=launcher, profiles=radiation.rfmip
+    )
+    assert_equal(shared, alone)
+
+
+def test_a_file_that_one_rank_lacks_ends_all(radiation, mpirun, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "in.nc").symlink_to(radiation.rfmip)
+    words = ["--coefficients", radiation.coefficients, "--profiles", "in.nc"]
+    launcher = [*mpirun, "-n", "1", radiation.program, *words, ":", "-n", "1", "-wdir", "elsewhere"]
+    result = radiation.run("--profiles in.nc", launcher=launcher)
+    assert (result.returncode, result.stderr.count("in.nc: no such file")) == (2, 1)

@@ -129,7 +129,7 @@ def test_bad_coefficient_files(radiation, tmp_path):
     ("words", "message"),
     [
         ("--without CO2", "the gases are h2o co2"),
-        ("--columns 1000000000000", "give fewer --columns"),
+        ("--columns 1000000000000", "GiB of memory"),
         ("--out absent/out.nc", "absent/out.nc: cannot write it (No such file"),
         ("--out .", "not a plain file"),
         ("--out profiles.nc", "would replace the input"),

@@ -15,7 +15,7 @@ def need_gpu(build_dir):
 
 @pytest.mark.parametrize("precision", ["double", "single"])
 def test_rfmip_matches_the_authors_and_the_cpu(radiation, precision):
-    on_gpu = radiation.check_rfmip(precision, "--mode cuda --gpu-columns 257")
+    on_gpu = radiation.check_rfmip(precision, "--mode cuda --gpu-memory 3")
     assert_equal(on_gpu, radiation.check_rfmip(precision, "--mode openmp"))
 
 
@@ -27,10 +27,10 @@ def test_line_by_line(radiation):
 def test_any_number_of_layers(radiation, layers):
     """A thousand do not fit in shared memory."""
     words = f"--layers {layers} --columns 20"
-    on_gpu = radiation.solve(f"{words} --mode cuda --gpu-blocks 3 --gpu-columns 7")
+    on_gpu = radiation.solve(f"{words} --mode cuda --gpu-blocks 3 --gpu-memory 0.5")
     assert_equal(on_gpu, radiation.solve(words))
 
 
 def test_threads_beside_the_gpu(radiation):
-    words = "--mode hybrid --threads 3 --gpu-columns 20 --gpu-blocks 1"
+    words = "--mode hybrid --threads 3 --gpu-blocks 1"
     assert_equal(radiation.check_rfmip("double", words), radiation.check_rfmip("double"))

@@ -15,7 +15,7 @@ std::vector<OptionHelp> CommandLine::options() const {
   };
   add(!size, "--class", "NAME", "S, W, A, B, C or D");
   if (size) {
-    add(true, "--size", "N", size->meaning + by_default(size->usual));
+    add(true, size->option, "N", size->meaning + by_default(size->usual));
     add(size->steps > 0, "--steps", "S", "steps" + by_default(size->steps));
   }
   all.insert(all.end(), own.begin(), own.end());

@@ -23,6 +23,7 @@ struct CommandLine {
     /// Above 0, it has --steps too, with this default.
     std::int64_t steps = 0;
     std::int64_t least = 1;
+    const char* option = "--size";
   };
   /// It takes --size in place of --class, and is no NAS benchmark.
   std::optional<Size> size;

@@ -47,7 +47,8 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
     if (outcome.settings.empty()) settings.add("n", job.settings.size);
     if (job.settings.steps > 0) settings.add("steps", job.settings.steps);
     line.add("settings", settings);
-  } else {
+  }
+  if (job.settings.options->has("--class")) {
     line.add("class", job.settings.class_name());
   }
   line.add("mode", job.settings.mode_name())
@@ -72,8 +73,9 @@ void print_json(const Launch& launch, const Outcome& outcome, double seconds) {
 void print_summary(const Launch& launch, const Outcome& outcome, double seconds) {
   const Job& job = launch.job;
   const std::string problem =
-      outcome.settings.empty() ? job.settings.problem_name()
-                               : "size " + std::to_string(std::llround(outcome.settings[0].second));
+      outcome.settings.empty() || job.settings.options->has("--class")
+          ? job.settings.problem_name()
+          : "size " + std::to_string(std::llround(outcome.settings[0].second));
   std::printf("%s %s, mode %s: verified, %.4g s\n", workload_of(launch.program).c_str(),
               problem.c_str(), job.settings.mode_name().c_str(), seconds);
   std::printf("  %-12s %d of %d, on %d node%s\n", "ranks", job.ranks.size(), launch.ranks,

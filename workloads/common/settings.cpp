@@ -62,7 +62,7 @@ std::optional<Settings> read_settings(const std::vector<std::string>& arguments,
 
   Settings settings{
       .class_index = options.choice("--class", class_names).value_or(0),
-      .size = options.integer("--size", size.least, size.most).value_or(size.usual),
+      .size = options.integer(size.option, size.least, size.most).value_or(size.usual),
       .steps = options.integer("--steps", 1, 1000000000).value_or(size.steps),
       .mode = static_cast<Mode>(options.choice("--mode", mode_names).value_or(0)),
       .threads = options.integer("--threads", 1, 4096),

@@ -18,12 +18,12 @@ add_library(hlogn_radiation STATIC
   standard_atmosphere.cpp tables.cpp)
 target_include_directories(hlogn_radiation PUBLIC ..)
 target_include_directories(hlogn_radiation SYSTEM PRIVATE ${NETCDF_INCLUDE_DIR})
-target_link_libraries(hlogn_radiation PUBLIC hlogn::platform
+target_link_libraries(hlogn_radiation PUBLIC hlogn::loops
                                       PRIVATE hlogn_radiation_flags ${NETCDF_LIBRARY})
 if(HLOGN_HAVE_CUDA)
   target_sources(hlogn_radiation PRIVATE gpu.cu)
 endif()
 
 add_executable(hlogn-radiation main.cpp request.cpp)
-target_link_libraries(hlogn-radiation PRIVATE hlogn_radiation)
+target_link_libraries(hlogn-radiation PRIVATE hlogn_radiation hlogn_workloads)
 install(TARGETS hlogn-radiation)

@@ -3,10 +3,10 @@
 
 #include <memory>
 
+#include <hlogn/loops/body.hpp>
+
 #include "common/range.hpp"
 #include "radiation/tables.hpp"
-
-struct CUstream_st;  // NOLINT(readability-identifier-naming): what cudaStream_t points to.
 
 namespace hlogn::workloads::radiation {
 

@@ -21,9 +21,13 @@ void Longwave<Real>::cpu(Range columns, const Real* in, Real* out) const {
 }
 
 template <class Real>
-void Longwave<Real>::gpu(Range columns, CUstream_st* stream, const Real* in, Real* out) const {
+void Longwave<Real>::gpu(Range columns, const loops::GpuLaunch& launch, const Real* in,
+                         Real* out) const {
   if (!device_) throw std::logic_error("the radiation tables were not copied to a GPU");
-  if constexpr (with_cuda) solve_on_gpu(*device_, columns, stream, in, out, options_.gpu_blocks);
+  if constexpr (with_cuda) {
+    const int most_blocks = launch.confined ? launch.blocks : std::numeric_limits<int>::max();
+    solve_on_gpu(*device_, columns, launch.stream, in, out, most_blocks);
+  }
 }
 
 template class Longwave<float>;

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <limits>
 #include <memory>
+
+#include <hlogn/loops/body.hpp>
 
 #include "common/isa.hpp"
 #include "common/range.hpp"
@@ -13,7 +14,6 @@ namespace hlogn::workloads::radiation {
 struct LongwaveOptions {
   Isa isa = best_isa();
   bool gpu = false;  ///< Copy the tables to the current device, for gpu().
-  int gpu_blocks = std::numeric_limits<int>::max();  ///< The most that one kernel may have.
 };
 
 /// The body of a loop over columns, for `float` or `double`. Column c reads from
@@ -35,7 +35,7 @@ class Longwave {
   void cpu(Range columns, const Real* in, Real* out) const;
 
   /// Enqueues the columns; `in` and `out` are on the device. Needs LongwaveOptions::gpu.
-  void gpu(Range columns, CUstream_st* stream, const Real* in, Real* out) const;
+  void gpu(Range columns, const loops::GpuLaunch& launch, const Real* in, Real* out) const;
 
  private:
   LongwaveOptions options_;

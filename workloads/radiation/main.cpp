@@ -1,173 +1,186 @@
-#include <algorithm>
-#include <cmath>
 #include <cstdio>
-#include <limits>
 
 #include <hlogn/platform/error.hpp>
-#include <hlogn/platform/gpu.hpp>
-#include <hlogn/platform/json_line.hpp>
-#include <hlogn/platform/timer.hpp>
 
+#include "common/loop_benchmark.hpp"
+#include "common/page_array.hpp"
 #include "radiation/flux_file.hpp"
+#include "radiation/longwave.hpp"
 #include "radiation/request.hpp"
-#include "radiation/share.hpp"
 
 namespace hlogn::workloads::radiation {
 namespace {
 
-using platform::InputError;
+using loops::Resident;
 
-struct Run {
-  const Request& request;
-  const Coefficients& coefficients;
-  const Profiles& profiles;
-  std::int64_t columns = 0;
-  int threads = 1;
-  std::optional<platform::Gpu> gpu;
+/// Runs `action`, whose InputError may arise on some ranks only, and throws that on all.
+void on_each_rank(const Job& job, const std::function<void()>& action) {
+  std::string problem;
+  try {
+    action();
+  } catch (const platform::InputError& error) {
+    problem = error.what();
+  }
+  job.ranks.refuse_if_any(problem);
+}
+
+struct Input {
+  Request request;
+  Coefficients coefficients;
+  Profiles profiles;
+
+  [[nodiscard]] std::int64_t base() const { return request.columns.value_or(profiles.columns()); }
+  [[nodiscard]] std::int64_t columns() const { return base() * request.times; }
 };
 
-/// Every output must be finite, every repeat of a profile must have the bits of the first, and so
-/// must a sample that this thread solves again. Throws otherwise.
 template <class Real>
-void verify(const Run& run, const Longwave<Real>& body, const Real* in, const Real* out) {
-  const Layout& at = body.layout();
-  const std::int64_t distinct = std::min(run.columns, run.profiles.columns());
-  const std::int64_t sample_step = divide_up(distinct, 8);
-  std::vector<Real> again(at.outputs());
-  for (std::int64_t c = 0; c < run.columns; ++c) {
-    const Real* result = out + c * at.outputs();
-    const Real* expected = out + c % distinct * at.outputs();
-    const auto finite = [&](const Real* values) {
-      return std::all_of(values, values + at.outputs(), [](Real x) { return std::isfinite(x); });
-    };
-    if (c < distinct && (c % sample_step == 0 || !finite(result))) {
-      body.cpu({0, 1}, in + c * at.inputs, again.data());
-      expected = again.data();
-      if (!finite(expected)) {
-        throw InputError("column " + std::to_string(c) + " has no finite result",
-                         "use --precision double, thicker layers, or values nearer the tables");
+class Radiation final : public LoopBenchmark {
+ public:
+  Radiation(const Job& job, Input input) : LoopBenchmark(job), input_(std::move(input)) {
+    for (std::int64_t c = 0; c < columns_; ++c) {
+      std::copy_n(&input_.profiles.values[c % distinct_ * at_.inputs], at_.inputs,
+                  in_.data() + c * at_.inputs);
+    }
+  }
+
+  /// It matters only to those who time several runs.
+  void warm_up() override {
+    if (job.settings.repeats == 1) return;
+    range_ = range_.between(0, 1.0 / 8);
+    LoopBenchmark::warm_up();
+    range_ = {0, columns_};
+  }
+
+  void prepare() override {
+    std::ranges::fill(out_.span(), std::numeric_limits<Real>::quiet_NaN());
+    keep_out_.changed();
+  }
+
+  void verify(Outcome& outcome) override {
+    double right = 0;
+    double up = 0;
+    double down = 0;
+    on_each_rank(job, [&] {
+      std::vector<const Real*> first(distinct_);
+      for (const Range part : keep_out_.own()) {
+        for (std::int64_t c = part.begin / at_.outputs(); c < part.end / at_.outputs(); ++c) {
+          right += is_right(c, first[c % distinct_]);
+          up += result(c)[at_.flux_up()];
+          down += result(c)[at_.flux_down() + at_.layers];
+        }
       }
-    }
-    if (!std::equal(result, result + at.outputs(), expected)) {
-      throw std::runtime_error("verification failed: column " + std::to_string(c) +
-                               " differs between two solutions, so no time is reported. Suspect "
-                               "the hardware, or compiler flags such as -ffast-math");
-    }
-  }
-}
-
-template <class Real>
-void report(const Run& run, const Real* out, double seconds) {
-  const Layout& at = run.profiles.layout;
-  const auto mean = [&](int offset) {
-    double sum = 0;
-    for (std::int64_t c = 0; c < run.columns; ++c) sum += out[c * at.outputs() + offset];
-    return sum / run.columns;
-  };
-  const double up = mean(at.flux_up());
-  const double down = mean(at.flux_down() + at.layers);
-  const std::string mode(mode_names[static_cast<int>(run.request.mode)]);
-  const char* precision = run.request.single ? "single" : "double";
-  if (!run.request.json) {
-    std::printf("radiation, mode %s, %s precision: verified, %.4g s\n", mode.c_str(), precision,
-                seconds);
-    std::printf("  columns              %s, of %d layers and %d g-points; %.4g a second\n",
-                std::to_string(run.columns).c_str(), at.layers, run.coefficients.points,
-                run.columns / seconds);
-    std::printf("  up at the top        %.3f W/m², mean\n", up);
-    std::printf("  down at the surface  %.3f W/m², mean\n", down);
-    return;
-  }
-  platform::JsonLine line;
-  line.add("format", "hlogn-radiation-run")
-      .add("version", 1)
-      .add("mode", mode)
-      .add("precision", precision)
-      .add("threads", run.threads)
-      .add("columns", run.columns)
-      .add("layers", at.layers)
-      .add("g_points", run.coefficients.points)
-      .add("verified", true)
-      .add("seconds", seconds)
-      .add("mean_up_at_top", up)
-      .add("mean_down_at_surface", down)
-      .add("cpu", platform::cpu_model())
-      .add("isa", name_of(run.request.isa));
-  if (run.gpu) line.add("gpu", run.gpu->name);
-  line.print();
-}
-
-template <class Real>
-void solve(const Run& run) {
-  const Request& request = run.request;
-  const Layout& at = run.profiles.layout;
-  const double bytes = 1.0 * run.columns * sizeof(Real) *
-                       (at.inputs + at.outputs() + (request.out ? at.levels() : 0));
-  if (const double free = platform::available_memory_bytes(); bytes > free) {
-    throw InputError(std::to_string(run.columns) + " columns need " + show(std::ceil(bytes / 1e9)) +
-                         " GB of memory, and " + show(std::floor(free / 1e9)) + " GB is free",
-                     "give fewer --columns");
-  }
-  LongwaveOptions options{.isa = request.isa, .gpu = run.gpu.has_value()};
-  options.gpu_blocks = request.gpu_blocks.value_or(options.gpu_blocks);
-  const Longwave<Real> body(run.coefficients, run.profiles, options);
-  const PageArray<Real> in(run.columns * at.inputs);
-  const PageArray<Real> out(run.columns * at.outputs());
-  for (std::int64_t c = 0; c < run.columns; ++c) {
-    std::copy_n(&run.profiles.values[c % run.profiles.columns() * at.inputs], at.inputs,
-                in.data() + c * at.inputs);
+    });
+    outcome.checks = {{"columns", total(right), 1.0 * columns_}};
+    describe(outcome, total(up) / columns_, total(down) / columns_);
+    if (++runs_ == job.settings.repeats && input_.request.out && outcome.checks[0].passes())
+      write();
   }
 
-  ShareOptions sharing{.threads = run.threads, .gpu = options.gpu};
-  sharing.gpu_columns = request.gpu_columns.value_or(sharing.gpu_columns);
-  const auto solve_all = share_columns(body, in.span(), out.span(), sharing);
-  for (int repeat = 0; repeat < request.repeats; ++repeat) {
-    std::ranges::fill(out.span(), std::numeric_limits<Real>::quiet_NaN());
-    const platform::Timer timer;
-    solve_all();
-    const double seconds = timer.seconds();
-    verify(run, body, in.data(), out.data());
-    report(run, out.data(), seconds);
+ private:
+  void compute() override {
+    loops::Loop columns =
+        loop(std::is_same_v<Real, float> ? "radiation.single" : "radiation", range_);
+    columns.uniform = true;
+    // A core takes each band for this many columns in turn, while its tables are in the cache.
+    columns.grain = 32;
+    if (job.gpu) columns.gpu_grain = job.settings.gpu_blocks.value_or(4 * job.gpu->multiprocessors);
+    // A model's columns are new at each call and its fluxes are wanted at once, so all must stream.
+    columns.schedule.incremental = false;
+    count(columns.name,
+          runtime.parallel_for(
+              columns, body_, loops::read(in_.data(), in_.span().size()).sliced(at_.inputs),
+              loops::write(out_.data(), out_.span().size()).sliced(at_.outputs())));
   }
-  if (request.out) {
-    write_fluxes<Real>(*request.out, run.profiles, out.span(),
-                       request.coefficients.substr(request.coefficients.rfind('/') + 1));
-  }
-}
 
-int run_on(const platform::Communicator& world, const std::vector<std::string>& arguments) {
-  const std::optional<Request> request = read_request(arguments);
-  if (!request) {
-    if (world.rank() == 0) std::fputs(usage_text, stdout);
-    return 0;
+  [[nodiscard]] const Real* result(std::int64_t column) const {
+    return out_.data() + column * at_.outputs();
   }
-  if (world.size() > 1) throw InputError("this program runs on one rank", "use --mode openmp");
-  if (request->out) check_writable(*request->out);
-  const platform::CoreShare cores = platform::claim_cores(world);
-  const auto gpu = request->wants_gpu() ? platform::select_gpu(world, cores) : std::nullopt;
-  if (request->wants_gpu() && !gpu) {
-    throw InputError("this --mode needs a GPU: " + platform::why_no_gpu(),
-                     "use --mode mpi or openmp");
+
+  /// It must be finite, and have the bits of this rank's `first` result for its profile. A sample
+  /// of those must have the bits that this thread finds.
+  bool is_right(std::int64_t column, const Real*& first) const {
+    const auto finite = [&](const Real* values) {
+      return std::all_of(values, values + at_.outputs(), [](Real x) { return std::isfinite(x); });
+    };
+    const auto equals = [&](const Real* other) {
+      return std::equal(other, other + at_.outputs(), result(column));
+    };
+    if (first != nullptr) return equals(first);
+    first = result(column);
+    if (column % distinct_ % divide_up(distinct_, 8) != 0 && finite(first)) return true;
+    std::vector<Real> again(at_.outputs());
+    body_.cpu({0, 1}, in_.data() + column * at_.inputs, again.data());
+    if (finite(again.data())) return equals(again.data());
+    throw platform::InputError(
+        "column " + std::to_string(column % distinct_) + " has no finite result",
+        "use --precision double, thicker layers, or values nearer the tables");
   }
-  const Coefficients coefficients = read_coefficients(request->coefficients);
-  const Profiles profiles = profiles_for(*request, coefficients);
-  for (const std::string& note : profiles.notes) {
-    std::fprintf(stderr, "hlogn-radiation: note: %s\n", note.c_str());
+
+  void describe(Outcome& outcome, double up, double down) const {
+    outcome.settings = {{"n", input_.base()},
+                        {"layers", at_.layers},
+                        {"points", input_.coefficients.points},
+                        {"single", input_.request.single}};
+    outcome.details.add("mean_up_at_top", up).add("mean_down_at_surface", down);
+    char text[96];
+    std::snprintf(text, sizeof text, "%.3f W/m² up at the top, %.3f down at the surface", up, down);
+    outcome.remarks.emplace_back("mean flux", text);
   }
-  const Run run{*request,
-                coefficients,
-                profiles,
-                request->columns.value_or(profiles.columns()),
-                request->threads.value_or(cores.threads()),
-                gpu};
-  platform::pin_threads(cores, run.threads);
-  (request->single ? solve<float> : solve<double>)(run);
-  return 0;
+
+  void write() const {
+    keep_out_.fetch_to(0);
+    const std::string& source = input_.request.coefficients;
+    on_each_rank(job, [&] {
+      if (job.ranks.rank() > 0) return;
+      write_fluxes<Real>(*input_.request.out, input_.profiles, out_.span(),
+                         source.substr(source.rfind('/') + 1));
+    });
+  }
+
+  const Input input_;
+  const std::int64_t columns_ = input_.columns();
+  const std::int64_t distinct_ = std::min(input_.base(), input_.profiles.columns());
+  const Layout& at_ = input_.profiles.layout;
+  const Longwave<Real> body_{input_.coefficients, input_.profiles, {job.isa, job.gpu.has_value()}};
+  PageArray<Real> in_{static_cast<std::size_t>(columns_ * at_.inputs)};
+  PageArray<Real> out_{static_cast<std::size_t>(columns_ * at_.outputs())};
+  Resident keep_in_{runtime, in_.data(), in_.span().size(), Resident::AtEnd::Discard};
+  Resident keep_out_{runtime, out_.data(), out_.span().size(), Resident::AtEnd::Discard};
+  Range range_{0, columns_};
+  int runs_ = 0;
+};
+
+std::unique_ptr<Benchmark> set_up(const Job& job) {
+  const bool first = job.ranks.rank() == 0;
+  std::optional<Input> input;
+  on_each_rank(job, [&] {
+    const Request request = read_request(job.settings);
+    if (first && request.out) check_writable(*request.out);
+    const Coefficients coefficients = read_coefficients(request.coefficients);
+    input.emplace(request, coefficients, profiles_for(request, coefficients));
+  });
+  for (const std::string& note : input->profiles.notes) {
+    if (first) std::fprintf(stderr, "hlogn-radiation: note: %s\n", note.c_str());
+  }
+  const Layout& at = input->profiles.layout;
+  const int values = at.inputs + at.outputs() + (first && input->request.out ? at.levels() : 0);
+  require_memory(
+      job,
+      1.0 * input->columns() * values * (input->request.single ? sizeof(float) : sizeof(double)),
+      0);
+  if (input->request.single) return std::make_unique<Radiation<float>>(job, std::move(*input));
+  return std::make_unique<Radiation<double>>(job, std::move(*input));
 }
 
 }  // namespace
 }  // namespace hlogn::workloads::radiation
 
 int main(int argc, char** argv) {
-  return hlogn::platform::run_main(argc, argv, hlogn::workloads::radiation::run_on);
+  using namespace hlogn::workloads;
+  return run_program(
+      {.kernel = "radiation",
+       .purpose = "Clear-sky long-wave fluxes and heating rates, by the RRTMGP scheme.",
+       .set_up = radiation::set_up,
+       .command_line = radiation::command_line()},
+      argc, argv);
 }

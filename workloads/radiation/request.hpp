@@ -18,22 +18,15 @@ struct Request {
   ProfileOptions reading;
   int layers = 60;
   std::optional<std::int64_t> columns;
+  /// What a class multiplies them by.
+  std::int64_t times = 1;
   bool single = false;
-  Mode mode = Mode::mpi;
-  std::optional<int> threads;
-  Isa isa = Isa::baseline;
-  std::optional<int> gpu_blocks;
-  std::optional<std::int64_t> gpu_columns;
-  int repeats = 1;
-  bool json = false;
-
-  [[nodiscard]] bool wants_gpu() const { return mode == Mode::cuda || mode == Mode::hybrid; }
 };
 
-extern const char* const usage_text;
+[[nodiscard]] CommandLine command_line();
 
-/// Returns nothing for --help. Throws InputError.
-[[nodiscard]] std::optional<Request> read_request(const std::vector<std::string>& arguments);
+/// Throws InputError.
+[[nodiscard]] Request read_request(const Settings& settings);
 
 /// The file that the request names, or the standard atmosphere. Throws InputError.
 [[nodiscard]] Profiles profiles_for(const Request& request, const Coefficients& coefficients);

@@ -12,7 +12,7 @@
 
 namespace hlogn {
 
-/// One way to run EP or CG.
+/// One way to run EP, CG or the radiation.
 struct Configuration {
   std::string workload;
   std::string problem_class;
