@@ -13,7 +13,7 @@ TESTBED = Path(__file__).resolve().parents[2] / "scripts/testbed"
 #: Each node's cores.
 CLUSTERS = {"equal": [1] * 8, "unequal": [1, 4, 2, 1]}
 #: With a chunk that suits each.
-KERNELS = {"matmul --size 3072": 48, "mandelbrot --size 1280": 6400}
+KERNELS = {"matmul --size 4096": 4, "mandelbrot --size 1792": 7168}
 WEIGHTED = "weighted+factoring"
 
 
@@ -29,7 +29,7 @@ def main() -> int:
         alone: dict[int, float] = {}
         for name in bench.parts:
             for cores in set(CLUSTERS[name]) - set(alone):
-                alone[cores] = run(bench, [cores], f"{line} --repeat 1", ["static"])[0].seconds
+                alone[cores] = run(bench, [cores], f"{line} --repeat 2", ["static"])[0].seconds
             ideal = 1 / sum(1 / alone[cores] for cores in CLUSTERS[name])
             plain = [f"chunk={chunk}", "guided", "factoring", "trapezoid"]
             idle = [f"{one}+idle_master" for one in plain] if name == "unequal" else []

@@ -3,30 +3,29 @@
 namespace hlogn::workloads::matmul {
 namespace {
 
+constexpr int half = tile / 2;
 constexpr int side = 16;
-constexpr int each = gpu_tile / side;
+constexpr int each = half / side;
 constexpr int blocks_per_multiprocessor = 2;
 
-/// A block takes tiles of C in turn. Each of its side x side threads has each x each sums.
+/// A block takes quarters of tiles in turn. Each of its side x side threads has each x each sums.
 __global__ void __launch_bounds__(side* side, blocks_per_multiprocessor)
-    multiply_tiles(std::int64_t n, std::int64_t begin, std::int64_t end, const double* a,
-                   const double* b, double* c) {
-  __shared__ double of_a[gpu_tile][side + 1];
-  __shared__ double of_b[side][gpu_tile];
-  const unsigned x = threadIdx.x % side;
-  const unsigned y = threadIdx.x / side;
-  const std::int64_t down = (end - begin + gpu_tile - 1) / gpu_tile;
-  const std::int64_t tiles = down * ((n + gpu_tile - 1) / gpu_tile);
-  for (std::int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-    const std::int64_t row = begin + tile % down * gpu_tile + y;
-    const std::int64_t column = tile / down * gpu_tile + x;
+    multiply_quarters(Product product, std::int64_t begin, std::int64_t end, const double* a,
+                      const double* b, double* c) {
+  __shared__ double of_a[half][side + 1];
+  __shared__ double of_b[side][half];
+  const std::int64_t x = threadIdx.x % side;
+  const std::int64_t y = threadIdx.x / side;
+  for (std::int64_t quarter = 4 * begin + blockIdx.x; quarter < 4 * end; quarter += gridDim.x) {
+    const std::int64_t row = quarter / 4 / product.tiles * tile + quarter / 2 % 2 * half + y;
+    const std::int64_t column = quarter / 4 % product.tiles * tile + quarter % 2 * half + x;
+    const double* const from_a = a + product.place(row, x);
+    const double* const from_b = b + product.place_in_b(y, column);
     double sums[each][each] = {};
-    for (std::int64_t k = 0; k < n; k += side) {
+    for (std::int64_t k = 0; k < product.tiles * tile; k += side) {
       for (int p = 0; p < each; ++p) {
-        const std::int64_t i = row + p * side;
-        const std::int64_t j = column + p * side;
-        of_a[y + p * side][x] = i < end && k + x < n ? a[i * n + k + x] : 0;
-        of_b[y][x + p * side] = j < n && k + y < n ? b[place_in_b(n, k + y, j)] : 0;
+        of_a[y + p * side][x] = from_a[k / tile * tile_size + k % tile + p * side * tile];
+        of_b[y][x + p * side] = from_b[k / tile * tile_size + k % tile * panel + p * side * tile];
       }
       __syncthreads();
       for (int s = 0; s < side; ++s) {
@@ -38,20 +37,21 @@ __global__ void __launch_bounds__(side* side, blocks_per_multiprocessor)
       __syncthreads();
     }
     for (int p = 0; p < each; ++p) {
-      for (int q = 0; q < each; ++q) {
-        if (row + p * side < end && column + q * side < n)
-          c[(row + p * side) * n + column + q * side] = sums[p][q];
-      }
+      for (int q = 0; q < each; ++q)
+        c[product.place(row + p * side, column + q * side)] = sums[p][q];
     }
   }
 }
 
+static_assert(side == panel);
+
 }  // namespace
 
-void Product::gpu(Range rows, const loops::GpuLaunch& launch, const double* a, const double* b,
+void Product::gpu(Range range, const loops::GpuLaunch& launch, const double* a, const double* b,
                   double* c) const {
   const int blocks = launch.blocks * (launch.confined ? 1 : blocks_per_multiprocessor);
-  multiply_tiles<<<blocks, side * side, 0, launch.stream>>>(n, rows.begin, rows.end, a, b, c);
+  multiply_quarters<<<blocks, side * side, 0, launch.stream>>>(*this, range.begin, range.end, a, b,
+                                                               c);
 }
 
 }  // namespace hlogn::workloads::matmul
