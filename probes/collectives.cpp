@@ -6,8 +6,8 @@
 namespace hlogn::probes {
 namespace {
 
-constexpr std::size_t kMostBlockBytes = 256 << 10;
-constexpr std::size_t kMostBufferBytes = 4 << 20;
+constexpr std::size_t kMostBlockBytes = 2 << 20;
+constexpr std::size_t kMostBufferBytes = 16 << 20;
 
 struct Collective {
   const char* name;

@@ -3,7 +3,7 @@
 
 A profile covers the set-up too, and the description only the timed section. So CG is profiled with
 one repeat and with several, and the difference of the two predictions counts. It needs root, 16
-cores and a GPU. DIR is as in programs.py. The exit status is 1 if they differ by over 10%.
+cores and a GPU. DIR is as in programs.py, but another. The exit status is 1 if they differ by over 10%.
 """
 
 import argparse
@@ -22,7 +22,7 @@ def main() -> int:
     parser.add_argument("--sections", type=int, default=10, help="default: 10")
     add_options(parser)
     options = parser.parse_args()
-    experiment = Experiment(options, cores=2)
+    experiment = Experiment(options, cores=2, gpu=True)
     program = options.build.resolve() / "bin/hlogn-cg"
     command = f"{program} --class {options.problem} --mode hybrid --staged --json --repeat"
     short, long = options.keep / "cg-short", options.keep / "cg-long"

@@ -32,9 +32,10 @@ def layouts(text: str) -> list[Layout]:
 
 
 class Experiment:
-    def __init__(self, options: argparse.Namespace, cores: int = 1) -> None:
+    def __init__(self, options: argparse.Namespace, cores: int = 1, gpu: bool = False) -> None:
         options.keep.mkdir(parents=True, exist_ok=True)
         self.options = options
+        self.gpu = gpu
         self.hlogn = options.build.resolve() / "bin/hlogn"
         everything = options.profiled + options.fast + options.slow
         self.nodes = max(nodes for nodes, _ in everything)
@@ -59,7 +60,10 @@ class Experiment:
         if not file.exists():
             cluster = file.with_name(f"{rate}.json")
             probes = {"max_bytes": "2 MiB", "gpu_classes": ["S", "W", "A"]}
-            cluster.write_text(json.dumps({"nodes": [{"count": self.nodes}], "probes": probes}))
+            node = {"count": self.nodes}
+            if not self.gpu:
+                node["gpus"], probes["classes"] = 0, []
+            cluster.write_text(json.dumps({"nodes": [node], "probes": probes}))
             self.on_cluster(rate, self.hlogn, "calibrate", "--cluster", cluster, "--out", file)
         return file
 
