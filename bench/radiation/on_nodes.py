@@ -28,10 +28,11 @@ class Study:
         self.folder = folder
         self.programs = options.build.resolve() / "bin"
         self.errors: list[float] = []
+        self.cores: list[Path] = []
 
-    def run(self, nodes: int, columns: int, words: str = "") -> tuple[Path, float]:
+    def run(self, nodes: int, columns: int, words: str = "", turn: int = 0) -> tuple[Path, float]:
         """The run's output, and its median seconds."""
-        log = self.folder / f"{nodes}-{columns}{words.replace(' ', '')}.jsonl"
+        log = self.folder / f"{nodes}-{columns}{words.replace(' ', '')}-{turn}.jsonl"
         if not log.exists():
             launch = ["mpirun", "-n", nodes, "--map-by", "node", self.programs / "hlogn-radiation"]
             problem = ["--profiles", self.options.profiles, "--columns", columns, *words.split()]
@@ -39,7 +40,10 @@ class Study:
         lines = log.read_text().splitlines()
         return log, statistics.median(json.loads(line)["seconds"] for line in lines)
 
-    def fit(self, *logs: Path) -> None:
+    def fit(self, *of_gpu: Path) -> None:
+        """A host's speed drifts, so a core is timed anew each time, and the last three count."""
+        self.cores.append(self.run(1, self.options.columns // 4, turn=len(self.cores))[0])
+        logs = [*self.cores[-3:], *of_gpu]
         inputs = ["--cluster", self.options.cluster, "--measurements", self.options.probes, *logs]
         output_of(self.programs / "hlogn", "calibrate", *inputs, "--out", self.folder / "m.json")
 
@@ -55,6 +59,8 @@ class Study:
         print(f"{what}: predicted {predicted:.4g}, measured {measured:.4g}, {self.errors[-1]:+.1%}")
 
     def check(self, nodes: int, columns: int, mode: str, threads: int, gpu: str = "") -> float:
+        on_gpu = self.options.columns * (1 if gpu else 16) // 2
+        self.fit(*([self.run(1, on_gpu, f"--mode cuda {gpu}")[0]] if mode == "hybrid" else []))
         question = f"predict --set n={columns},mode={mode} --nodes {nodes} --threads {threads}"
         predicted = self.ask(question)["seconds"]
         seconds = self.run(nodes, columns, f"--mode {mode} --threads {threads} {gpu}")[1]
@@ -75,17 +81,13 @@ class Study:
 
     def everything(self) -> bool:
         columns = self.options.columns
-        core = self.run(1, columns // 4)[0]
-        self.fit(core)
         seconds = {nodes: self.check(nodes, columns, "mpi", 1) for nodes in (1, 2, 4, 8)}
         efficiency = seconds[1] / seconds[8] / 8
         print(f"efficiency on 8 nodes: {efficiency:.1%}")
-        self.scalability(columns // 8)
+        self.scalability(columns // 4)
         if self.options.gpu:
-            self.fit(core, self.run(1, columns // 2, f"--mode cuda {CONFINED}")[0])
             for nodes, threads in ((1, 2), (4, 2), (8, 1)):
                 self.check(nodes, 2 * columns, "hybrid", threads, CONFINED)
-            self.fit(core, self.run(1, 8 * columns, "--mode cuda")[0])
             self.check(2, 24 * columns, "hybrid", 2)
         return efficiency >= 0.85 and max(map(abs, self.errors)) <= 0.10
 
@@ -98,7 +100,7 @@ def main() -> int:
         parser.add_argument(name, type=Path, required=True)
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     parser.add_argument("--columns", type=int, default=7200, help="default: 7200")
-    parser.add_argument("--repeat", type=int, default=3, help="default: 3")
+    parser.add_argument("--repeat", type=int, default=5, help="default: 5")
     parser.add_argument("--no-gpu", dest="gpu", action="store_false")
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="keep the runs here, or replay them"

@@ -117,6 +117,9 @@ TEST(LoopModel, AutoUsesBothDevicesOnlyIfThatPays) {
   EXPECT_NEAR(confined.seconds, 1, 0.01);
   EXPECT_FALSE(chosen(16000000, 1e9).schedule.cpu);
   EXPECT_FALSE(chosen(20, 1e9).schedule.gpu);
+  const LoopModel crossing{
+      .range = {0, 160000}, .ranks = {{4, true, 1e6, 12e6}}, .crossing_bytes = 1e9};
+  EXPECT_FALSE(rank_schedules(crossing, {}).front().schedule.cpu);
 }
 
 }  // namespace

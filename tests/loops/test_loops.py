@@ -23,7 +23,7 @@ def test_scenario(job, scenario):
 @pytest.mark.parametrize(
     "line",
     [
-        "matmul --size 77",
+        "matmul --size 300",
         "mandelbrot --size 90",
         "sweep --size 41 --steps 7",
         "subsetsum --size 27",

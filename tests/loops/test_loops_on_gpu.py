@@ -24,7 +24,7 @@ def test_a_sweep_moves_only_its_halos(job):
 @pytest.mark.parametrize(
     "line",
     [
-        "matmul --size 333",
+        "matmul --size 2000",
         "mandelbrot --size 500",
         "sweep --size 700 --gpu-memory 2",
         "subsetsum --size 35",

@@ -19,6 +19,9 @@ struct LoopModel {
   std::array<std::int64_t, 2> grain{1, 1};
   /// What an iteration reads that only some ranks hold. If it is self-scheduled, all must get that.
   double scattered_bytes = 0;
+  /// What every iteration reads of arrays that loops write. If both of a rank's devices work, those
+  /// cross between them.
+  double crossing_bytes = 0;
   /// Assumed: ranks turn out up to this much faster or slower than their speeds say.
   double spread = 0.05;
 

@@ -12,6 +12,7 @@ using Kind = Operation::Kind;
 // Assumed: what a piece costs a GPU beyond its work, and what a loop does that uses one.
 constexpr double kGpuPieceSeconds = 1e-5;
 constexpr double kGpuLoopSeconds = 3e-5;
+constexpr double kGpuBytesPerSecond = 25e9;
 /// Longer slices than the runtime's keep a long loop's evaluation short.
 constexpr double kMostSlices = 32;
 
@@ -24,8 +25,9 @@ double total_speed(const LoopModel& loop, const Schedule& schedule) {
 /// A rank's workers act as one.
 class LoopProgram final : public Program {
  public:
-  LoopProgram(const LoopModel& loop, const Schedule& schedule)
+  LoopProgram(const LoopModel& loop, const Schedule& schedule, double spread)
       : loop_(loop),
+        spread_(spread),
         costs_(loop.range, loop.density),
         dealer_(loop.range, schedule, costs_, speeds(schedule), {.weights_are_speeds = true}),
         gathered_(loop.scattered_bytes * dealer_.rest().size() * (ranks() - 1) / ranks()) {
@@ -40,6 +42,7 @@ class LoopProgram final : public Program {
       const RankQueue queue(schedule, costs_, devices,
                             {.grain = grain, .slice_seconds = std::max(slice, kSliceSeconds)});
       states_.push_back({queue, devices, !schedule.self_scheduled()});
+      if (devices.workers > 0) states_.back().gpu_start += loop.crossing_bytes / kGpuBytesPerSecond;
       states_.back().queue.add(dealer_.share(rank));
     }
   }
@@ -136,14 +139,14 @@ class LoopProgram final : public Program {
     if (rank == 0 && !state.exhausted && state.queue.runs_low()) receive(state, dealer_.next(0));
     const bool low_before = state.queue.runs_low();
     // The golden ratio spreads the ranks' errors evenly.
-    const double error = ranks() > 1 ? 2 * std::fmod(0.618034 * rank, 1.0) - 1 : 0;
+    const double error = 2 * std::fmod(0.618034 * rank, 1.0) - 1;
     for (const Id id : {kCpu, kGpu}) {
       const bool present = id == kGpu ? state.devices.gpu : state.devices.workers > 0;
       if (!present || !state.pieces[id].empty()) continue;
       state.pieces[id] = state.queue.take(static_cast<Device>(id));
       if (state.pieces[id].empty()) continue;
       const double speed = id == kGpu ? state.devices.gpu_speed : state.devices.cpu_speed;
-      state.seconds[id] = costs_.of(state.pieces[id]) / (speed * (1 + loop_.spread * error));
+      state.seconds[id] = costs_.of(state.pieces[id]) / (speed * (1 + spread_ * error));
       const double extra = id == kGpu ? kGpuPieceSeconds + std::exchange(state.gpu_start, 0) : 0;
       ready.push_back(computing(rank, id, state.seconds[id] + extra));
     }
@@ -155,6 +158,7 @@ class LoopProgram final : public Program {
   }
 
   const LoopModel& loop_;
+  double spread_;
   CostProfile costs_;
   Dealer dealer_;
   double gathered_;
@@ -212,9 +216,13 @@ double predict_loop(const LoopModel& loop, const Schedule& schedule) {
   if (loop.range.empty() || loop.ranks.empty()) {
     throw InputError("this loop has no iteration or no rank", "there is nothing to predict");
   }
-  LoopProgram program(loop, schedule);
-  if (loop.machine == nullptr) return simulate(program, loop.network).seconds();
-  return simulate(program, *loop.machine, {.nodes = loop.nodes}).seconds();
+  const auto with = [&](double spread) {
+    LoopProgram program(loop, schedule, spread);
+    if (loop.machine == nullptr) return simulate(program, loop.network).seconds();
+    return simulate(program, *loop.machine, {.nodes = loop.nodes}).seconds();
+  };
+  // Any rank may be the slow one.
+  return loop.ranks.size() == 1 ? with(0) : (with(loop.spread) + with(-loop.spread)) / 2;
 }
 
 std::vector<PredictedSchedule> rank_schedules(const LoopModel& loop, const Schedule& asked) {

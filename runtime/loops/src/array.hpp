@@ -51,6 +51,9 @@ class Array {
   [[nodiscard]] std::span<std::byte> host() const { return host_; }
   [[nodiscard]] Range all() const { return {0, std::ssize(host_)}; }
 
+  /// Whether a loop has ever written to it.
+  bool is_result = false;
+
   // Between ranks. All make the same calls, so each knows what the others hold.
 
   /// Whether some rank lacks some of it.

@@ -88,6 +88,7 @@ Bindings::Bindings(Site& site, std::list<Array>& residents, std::vector<Argument
     b.array = find_array(residents, {b.data, b.bytes});
     b.resident = b.array != nullptr;
     if (!b.resident) b.array = &temporaries_.emplace_back(site, std::span(b.data, b.bytes));
+    b.array->is_result |= b.writes;
     b.offset = b.data - b.array->host().data();
   }
 }
@@ -98,6 +99,13 @@ double Bindings::scattered_bytes() const {
     if (b.resident && b.sliced && b.reads && (b.writes || b.array->is_scattered()))
       bytes += b.slice;
   }
+  return bytes;
+}
+
+double Bindings::crossing_bytes() const {
+  double bytes = 0;
+  for (const Binding& b : items_)
+    bytes += b.resident && !b.sliced && b.array->is_result ? b.bytes : 0;
   return bytes;
 }
 

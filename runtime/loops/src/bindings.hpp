@@ -36,6 +36,8 @@ class Bindings {
   [[nodiscard]] const std::vector<Binding>& items() const { return items_; }
   /// What an iteration reads of arrays that lie scattered over the ranks, or will.
   [[nodiscard]] double scattered_bytes() const;
+  /// What it reads whole of the results of other loops.
+  [[nodiscard]] double crossing_bytes() const;
   /// Whether it writes slices; and of a Resident.
   [[nodiscard]] bool writes_slices() const;
   [[nodiscard]] bool writes_resident() const;

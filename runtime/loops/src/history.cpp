@@ -70,6 +70,18 @@ void History::learn_speeds(const platform::Communicator& ranks, const Schedule& 
   guess_missing(ranks_, schedule);
 }
 
+void History::even_out(double part) {
+  double sum = 0;
+  double known = 0;
+  for (const RankDevices& rank : ranks_) {
+    sum += rank.cpu_speed;
+    known += rank.cpu_speed > 0 ? 1 : 0;
+  }
+  for (RankDevices& rank : ranks_) {
+    if (rank.cpu_speed > 0) rank.cpu_speed = std::lerp(rank.cpu_speed, sum / known, part);
+  }
+}
+
 void History::learn_costs(const platform::Communicator& ranks) {
   // Whole numbers add up to the same on every rank, which must all find the same shares.
   constexpr double kUnit = 16;

@@ -25,6 +25,9 @@ class History {
   void learn_speeds(const platform::Communicator& ranks, const Schedule& schedule, bool has_gpu);
   void learn_costs(const platform::Communicator& ranks);
 
+  /// Moves all workers' speeds this part of the way to their mean.
+  void even_out(double part);
+
   std::int64_t runs = 0;
   /// The slowest rank's, since it last learned.
   double unlearned_seconds = 0;

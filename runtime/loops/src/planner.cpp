@@ -12,6 +12,8 @@ using Within = Schedule::Within;
 /// The first so many parts of a new loop are its trial, if that gives each rank enough iterations.
 constexpr std::int64_t kTrialParts = 16;
 constexpr std::int64_t kLeastTrialIterations = 4;
+/// Assumed: in a trial this short, half of what sets ranks apart is chance.
+constexpr double kDoubtfulSeconds = 5e-3;
 /// Learning costs two collectives, and choosing some milliseconds on many ranks.
 constexpr double kLearnAfterSeconds = 0.05;
 constexpr double kLeastChosenSeconds = 5e-3;
@@ -140,6 +142,7 @@ class Planner {
     schedule.chunk = 1;
     pass(trial, schedule, {.cautious = true});
     learn_speeds();
+    history_.even_out(kDoubtfulSeconds / (kDoubtfulSeconds + history_.unlearned_seconds));
     tried_ = true;
     rest_.begin = trial.end;
   }
@@ -190,6 +193,7 @@ class Planner {
                       .ranks = history_.ranks(),
                       .grain = {loop_.grain, loop_.gpu_grain},
                       .scattered_bytes = run_.data.scattered_bytes(),
+                      .crossing_bytes = run_.data.crossing_bytes(),
                       .machine = job_.machine && ranks_.size() > 1 ? &*job_.machine : nullptr,
                       .nodes = job_.nodes,
                       .network = {nanoseconds / 2, nanoseconds / 4, nanoseconds / 4, kGapPerByte}};
