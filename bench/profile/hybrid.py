@@ -3,7 +3,8 @@
 
 A profile covers the set-up too, and the description only the timed section. So CG is profiled with
 one repeat and with several, and the difference of the two predictions counts. It needs root, 16
-cores and a GPU. DIR is as in programs.py, but another. The exit status is 1 if they differ by over 10%.
+cores and a GPU. DIR is as in programs.py, but another. The exit status is 1 if the two differ by
+over 10%.
 """
 
 import argparse

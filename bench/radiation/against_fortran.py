@@ -78,8 +78,9 @@ class Comparison:
         command += ["--coefficients", self.files[0], "--profiles", self.files[1]]
         runs = json_lines(*command, "--columns", COLUMNS * copies, "--repeat", self.options.repeat)
         for key in ("mean_up_at_top", "mean_down_at_surface"):
-            if abs(runs[0][key] - self.reference[key]) > (1e-4 if "single" in arguments else 1e-7):
-                sys.exit(f"{key} is {runs[0][key]}, and the Fortran's {self.reference[key]}")
+            ours = runs[0]["details"][key]
+            if abs(ours - self.reference[key]) > (1e-4 if "single" in arguments else 1e-7):
+                sys.exit(f"{key} is {ours}, and the Fortran's {self.reference[key]}")
         device = runs[0]["gpu" if "gpu" in runs[0] else "cpu"]
         show(f"hlogn-radiation {arguments}", median_rate(runs), device)
         return median_rate(runs)
