@@ -44,7 +44,7 @@ void print_acceptance(const Acceptance& acceptance, bool several_groups) {
   if (acceptance.findings.empty()) fmt::print("Passed: nothing falls short.\n");
 }
 
-void run(const Arguments& arguments) {
+void run_accept(const Arguments& arguments) {
   const Cluster cluster = load_cluster(arguments.text("--cluster", "local.json"));
   const fs::path out =
       arguments.text("--out", fs::path(cluster.file).stem().string() + ".acceptance.json");
@@ -91,7 +91,7 @@ Command accept_command() {
            kCollectOption,
            {"--fresh", "", "do not collect an earlier Slurm job"},
            {"--quiet", "", "no progress"}},
-          run};
+          run_accept};
 }
 
 }  // namespace hlogn::cli

@@ -22,7 +22,7 @@ void require_not_input(const fs::path& out, const Cluster& cluster) {
   }
 }
 
-void run(const Arguments& arguments) {
+void run_calibrate(const Arguments& arguments) {
   arguments.exclude("--probe", {"--no-probe"});
   Cluster cluster = load_cluster(arguments.text("--cluster", "local.json"));
   for (const std::string& file : arguments.all("--measurements")) {
@@ -76,7 +76,7 @@ Command calibrate_command() {
            kCollectOption,
            {"--fresh", "", "do not resume an interrupted run"},
            {"--quiet", "", "no progress"}},
-          run};
+          run_calibrate};
 }
 
 }  // namespace hlogn::cli

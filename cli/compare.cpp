@@ -35,7 +35,7 @@ void print_changes(const Changes& found, const std::vector<std::string>& files) 
   }
 }
 
-void run(const Arguments& arguments) {
+void run_compare(const Arguments& arguments) {
   const std::vector<std::string> files = arguments.all("files");
   if (files.size() != 2) {
     throw InputError("compare takes two files", "try: hlogn compare before.json after.json");
@@ -66,7 +66,7 @@ Command compare_command() {
           {{"files", "FILE", "the earlier file, then the later", true},
            {"--tolerance", "PART", "pass over smaller changes (default: 5%)"},
            {"--fail", "", "end with status 1 if anything got worse"}},
-          run};
+          run_compare};
 }
 
 }  // namespace hlogn::cli

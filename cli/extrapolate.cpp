@@ -91,7 +91,7 @@ void print(const Extrapolation& result) {
                    : "the run there is in doubt");
 }
 
-void run(const Arguments& arguments) {
+void run_extrapolate(const Arguments& arguments) {
   if (!arguments.has("runs"))
     throw InputError("no file is named", "give a table of nodes and seconds");
   ExtrapolateOptions options = options_of(arguments);
@@ -140,7 +140,7 @@ Command extrapolate_command() {
            {"--min-efficiency", "E", "allocation: the least parallel efficiency, as in 70%"},
            {"--charge-rate", "R", "allocation: the charge for one node-hour"},
            {"--save-workload", "FILE", "write the formula as a Workload"}},
-          run};
+          run_extrapolate};
 }
 
 }  // namespace hlogn::cli

@@ -53,7 +53,7 @@ void print_rows(const Measurements& measurements) {
   table.print();
 }
 
-void run(const Arguments& arguments) {
+void run_import(const Arguments& arguments) {
   if (!arguments.has("files"))
     throw InputError("no file is named", "try: hlogn import osu_latency.txt");
   Measurements measurements;
@@ -78,7 +78,7 @@ Command import_command() {
             "bandwidthTest, p2pBandwidthLatencyTest, nvbandwidth, STREAM,\n"
             "BabelStream, HPCC, NPB or hlogn itself; topology.conf; or CSV",
             true}},
-          run};
+          run_import};
 }
 
 }  // namespace hlogn::cli

@@ -21,7 +21,7 @@ std::vector<Job> jobs_of(const Arguments& arguments) {
            arguments.count("--ranks-per-node", kMaxCores)}};
 }
 
-PlanOptions options_of(const Arguments& arguments) {
+PlanOptions plan_options_of(const Arguments& arguments) {
   PlanOptions options{.budget = arguments.positive("--budget"),
                       .most_nodes = arguments.count("--max-nodes", kMaxNodes)};
   if (arguments.has("--deadline")) {
@@ -91,9 +91,9 @@ void print(std::span<const Machine> machines, std::span<const Job> jobs, const P
   for (const std::string& log : plan.ask_for) fmt::print("  Ask of {}\n", printable(log));
 }
 
-void run(const Arguments& arguments) {
+void run_plan(const Arguments& arguments) {
   const std::vector<Job> jobs = jobs_of(arguments);
-  const PlanOptions options = options_of(arguments);
+  const PlanOptions options = plan_options_of(arguments);
   const std::vector<Machine> machines = machines_of(arguments);
   const Plan plan = make_plan(machines, jobs, options);
   if (arguments.has("--json")) {
@@ -126,7 +126,7 @@ Command plan_command() {
            {"--lifetime", "YEARS", "over which rented nodes pay off (default: 5)"},
            {"--kwh-price", "AMOUNT", "default: 0.2"},
            {"--what-if", "NAME=VALUE", "change every Machine first, as hlogn whatif does", true}},
-          run};
+          run_plan};
 }
 
 }  // namespace hlogn::cli

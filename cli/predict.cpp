@@ -62,7 +62,7 @@ void print(const PredictionSubject& subject, const std::vector<Prediction>& pred
   table.print();
 }
 
-void run(const Arguments& arguments) {
+void run_predict(const Arguments& arguments) {
   const Machine machine = apply_changes(machine_of(arguments), arguments.list("--what-if"));
   const auto [subject, questions] = questions_of(machine, arguments);
   std::vector<Prediction> predictions;
@@ -84,7 +84,7 @@ Command predict_command() {
           "  hlogn predict --machine M.json --collective allreduce --bytes 8,64KiB --nodes 16",
           question_options({{"--what-if", "NAME=VALUE",
                              "change the Machine first, as hlogn whatif does", true}}),
-          run};
+          run_predict};
 }
 
 }  // namespace hlogn::cli

@@ -109,7 +109,7 @@ void show(const Profiles& profiles, const Arguments& arguments, std::FILE* to) {
   std::exit(job.status);
 }
 
-void run(const Arguments& arguments) {
+void run_profile(const Arguments& arguments) {
   if (arguments.has("--")) run_job(arguments);
   if (!arguments.has("folder") && !arguments.has("--out")) {
     throw InputError("nothing to profile",
@@ -143,7 +143,7 @@ Command profile_command() {
            {"--machine", "FILE", "the Machine that it runs on, to predict for other processors"},
            {"--save-workload", "FILE", "write the Workload that the profiles give"},
            {"--", "COMMAND", ""}},
-          run};
+          run_profile};
 }
 
 }  // namespace hlogn::cli

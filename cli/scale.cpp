@@ -13,7 +13,7 @@
 namespace hlogn::cli {
 namespace {
 
-ScaleOptions options_of(const Arguments& arguments, const Machine& machine) {
+ScaleOptions scale_options_of(const Arguments& arguments, const Machine& machine) {
   ScaleOptions options{
       .base = layout_of(arguments, arguments.count("--base-nodes", kMaxNodes).value_or(2)),
       .nodes = arguments.counts("--nodes", kMaxNodes)};
@@ -111,7 +111,7 @@ void print_ranking(const Ranking& ranking) {
   table.print();
 }
 
-void run(const Arguments& arguments) {
+void run_scale(const Arguments& arguments) {
   if (!arguments.has("--workload")) {
     throw InputError("nothing to scale",
                      "give --workload stencil, a file, or a folder of profiles");
@@ -121,7 +121,7 @@ void run(const Arguments& arguments) {
   for (const std::string& name : arguments.all("--workload")) {
     workloads.push_back(load_or_infer_workload(name));
   }
-  const ScaleOptions options = options_of(arguments, machines.front());
+  const ScaleOptions options = scale_options_of(arguments, machines.front());
   const Ranking ranking =
       rank_combinations(machines, workloads, arguments.settings(), options, ranking_of(arguments));
   if (arguments.has("--json")) {
@@ -154,7 +154,7 @@ Command scale_command() {
            {"--vary", "NAME=A,B", "rank these values of a parameter", true},
            {"--rank-by", "WHAT", "time (default) or cost"},
            {"--what-if", "NAME=VALUE", "change the Machine first, as hlogn whatif does", true}},
-          run};
+          run_scale};
 }
 
 }  // namespace hlogn::cli

@@ -151,7 +151,7 @@ void print(const Simulation& result, bool per_rank) {
   ranks.print();
 }
 
-void run(const Arguments& arguments) {
+void run_simulate(const Arguments& arguments) {
   if (arguments.has("schedule")) {
     for (const char* other :
          {"--pattern", "--collective", "--ranks", "--bytes", "--algorithm", "--chunk"}) {
@@ -213,7 +213,7 @@ Command simulate_command() {
        {"--eager-limit", "BYTES", "a larger message waits for its receive (default: 64KiB)"},
        {"--per-rank", "", "also give each rank's finish"},
        {"--trace", "FILE", "write what each rank did and when, for Perfetto"}},
-      run};
+      run_simulate};
 }
 
 }  // namespace hlogn::cli

@@ -33,7 +33,7 @@ Recording run_jobs(const Arguments& arguments) {
   return recording;
 }
 
-void run(const Arguments& arguments) {
+void run_validate(const Arguments& arguments) {
   arguments.exclude("--replay",
                     {"--cluster", "--out", "--plan", "--workload", "--class", "--mode", "--nodes",
                      "--ranks-per-node", "--threads", "--repeats", "--passes"});
@@ -71,7 +71,7 @@ Command validate_command() {
            {"--replay", "FILE", "compare on recordings, pooled, and run nothing", true},
            {"--fresh", "", "do not resume an interrupted run"},
            {"--quiet", "", "no progress"}},
-          run};
+          run_validate};
 }
 
 }  // namespace hlogn::cli

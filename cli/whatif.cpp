@@ -47,7 +47,7 @@ void print_sensitivities(const WhatIf& answer) {
   }
 }
 
-void run(const Arguments& arguments) {
+void run_whatif(const Arguments& arguments) {
   const Machine machine = machine_of(arguments);
   const std::vector<std::string> changes = arguments.list("--change");
   const auto [subject, questions] = questions_of(machine, arguments);
@@ -83,7 +83,7 @@ Command whatif_command() {
               {{"--change", "NAME=VALUE",
                 "bandwidth, latency, L, o, g, G, P, cores, gpus, nics, gpudirect and others", true},
                {"--out", "FILE", "save the changed Machine"}}),
-          run};
+          run_whatif};
 }
 
 }  // namespace hlogn::cli

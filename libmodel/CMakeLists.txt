@@ -17,6 +17,7 @@ configure_file(src/io/bundled.cpp.in bundled.cpp @ONLY)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(hlogn_model STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/bundled.cpp)
 add_library(hlogn::model ALIAS hlogn_model)
+hlogn_unity(hlogn_model)
 set_target_properties(hlogn_model PROPERTIES EXPORT_NAME model)
 target_compile_features(hlogn_model PUBLIC cxx_std_20)
 target_include_directories(hlogn_model

@@ -128,7 +128,7 @@ class Job {
   ncclComm_t comm_ = nullptr;
 };
 
-struct Collective {
+struct NcclCollective {
   const char* name;
   void (Job::*call)(std::size_t);
   /// The buffers hold a block for every rank, or the vector is dealt out among them.
@@ -137,7 +137,8 @@ struct Collective {
   bool sums = false;
 };
 
-void measure(const Context& context, Job& job, const Collective& collective, std::size_t doubles) {
+void measure(const Context& context, Job& job, const NcclCollective& collective,
+             std::size_t doubles) {
   const std::size_t ranks = context.world.size();
   const std::size_t unit = sizeof(double) * (collective.scatters ? ranks : 1);
   const std::size_t most = doubles / (collective.gathers || collective.scatters ? ranks : 1);
@@ -177,16 +178,16 @@ void probe_nccl(const Context& context) {
   // NCCL's own threads would inherit this one's core, and take turns with it.
   platform::pin_threads({.exclusive = false}, 1);
   Job job(world, doubles);
-  for (const Collective& collective : {
-           Collective{"bcast", &Job::bcast},
-           Collective{.name = "allreduce", .call = &Job::allreduce, .sums = true},
-           Collective{.name = "reduce_scatter",
-                      .call = &Job::reduce_scatter,
-                      .scatters = true,
-                      .sums = true},
-           Collective{.name = "allgather", .call = &Job::allgather, .gathers = true},
-           Collective{.name = "alltoall", .call = &Job::alltoall, .gathers = true},
-           Collective{"sendrecv", &Job::sendrecv},
+  for (const NcclCollective& collective : {
+           NcclCollective{"bcast", &Job::bcast},
+           NcclCollective{.name = "allreduce", .call = &Job::allreduce, .sums = true},
+           NcclCollective{.name = "reduce_scatter",
+                          .call = &Job::reduce_scatter,
+                          .scatters = true,
+                          .sums = true},
+           NcclCollective{.name = "allgather", .call = &Job::allgather, .gathers = true},
+           NcclCollective{.name = "alltoall", .call = &Job::alltoall, .gathers = true},
+           NcclCollective{"sendrecv", &Job::sendrecv},
        }) {
     measure(context, job, collective, doubles);
   }

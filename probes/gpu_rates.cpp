@@ -15,7 +15,7 @@ namespace {
 using platform::check_cuda;
 
 constexpr std::size_t kNoBytes = 0;
-constexpr SamplerOptions kSampling{.sample_seconds = 2e-3, .most_repeats = 5000};
+constexpr SamplerOptions kGpuSampling{.sample_seconds = 2e-3, .most_repeats = 5000};
 
 void require_value(const double* on_device, double expected) {
   double value = 0;
@@ -55,7 +55,7 @@ void measure_flops(const Context& context, DeviceTimer& timer, bool single) {
       }
     }) / repeats;
   };
-  const Point point = sample(alone(), {&kNoBytes, 1}, operation, kSampling)[0];
+  const Point point = sample(alone(), {&kNoBytes, 1}, operation, kGpuSampling)[0];
   require_value(result.data(), 2);
   context.emit(row, point);
 }
@@ -72,7 +72,8 @@ void measure_bandwidth(const Context& context, DeviceTimer& timer) {
       launch_triad(a, a + third, a + 2 * third, count_of(bytes), repeats, timer.stream());
     }) / repeats;
   };
-  for (const Point& point : sample(alone(), sizes_up_to(most, 4, 1 << 20), operation, kSampling)) {
+  for (const Point& point :
+       sample(alone(), sizes_up_to(most, 4, 1 << 20), operation, kGpuSampling)) {
     require_value(a + count_of(point.bytes) - 1, 4);
     context.emit({.benchmark = "bandwidth", .memory = "gpu", .work = 24.0 * count_of(point.bytes)},
                  point);
@@ -92,7 +93,8 @@ void probe_gpu_rates(const Context& context) {
         for (int i = 0; i < repeats; ++i) launch_nothing(timer.stream());
       }) / repeats;
     };
-    context.emit({"queued_launch", "gpu"}, sample(alone(), {&kNoBytes, 1}, queued, kSampling)[0]);
+    context.emit({"queued_launch", "gpu"},
+                 sample(alone(), {&kNoBytes, 1}, queued, kGpuSampling)[0]);
   });
 }
 

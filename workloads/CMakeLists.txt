@@ -1,5 +1,5 @@
 add_library(hlogn_workloads STATIC
-  common/command_line.cpp common/driver.cpp common/job.cpp common/loop_benchmark.cpp common/settings.cpp 
+  common/command_line.cpp common/driver.cpp common/job.cpp common/loop_benchmark.cpp common/settings.cpp
   ep/benchmark.cpp ep/cpu.cpp
   cg/benchmark.cpp cg/cpu_product.cpp cg/grid.cpp cg/host_solver.cpp cg/matrix.cpp cg/sliced.cpp)
 target_include_directories(hlogn_workloads PUBLIC .)
@@ -20,6 +20,7 @@ if(HLOGN_HAVE_CUDA)
                                          cg/staged_product.cpp)
   target_sources(hlogn-matmul PRIVATE matmul/gpu.cu)
 endif()
+hlogn_unity(hlogn_workloads)
 
 foreach(kernel mandelbrot sweep subsetsum)
   hlogn_loop_sources(hlogn-${kernel} ${kernel}/main.cpp)

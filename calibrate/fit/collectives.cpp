@@ -31,7 +31,7 @@ constexpr int kHorizon = 3;
 // Before any step is seen, a doubling adds this uncertainty, which counts as this many doublings.
 constexpr double kPriorSigma = 0.2;
 constexpr double kPriorDoublings = 1.5;
-constexpr double kLeastSigma = 0.04;
+constexpr double kLeastCollectiveSigma = 0.04;
 // A system is erratic if its repeats scatter this much, its steps stray this far from the best
 // algorithm, or it is this many times slower than its own measured messages explain.
 constexpr double kErraticRepeats = 0.3;
@@ -229,7 +229,8 @@ class SeriesFitter {
 
   void set_uncertainty(std::vector<Candidate>& chosen) {
     fit_.erratic = is_erratic(chosen);
-    const double repeats = std::max(repeat_spread(), fit_.erratic ? kErraticSigma : kLeastSigma);
+    const double repeats =
+        std::max(repeat_spread(), fit_.erratic ? kErraticSigma : kLeastCollectiveSigma);
     double pooled = 0;
     for (const Candidate& c : chosen) pooled += c.scatter / chosen.size();
     for (Candidate& c : chosen) {

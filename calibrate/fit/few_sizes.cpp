@@ -13,7 +13,7 @@ namespace {
 constexpr double kSmall = 4 << 10;
 constexpr double kLarge = 1 << 20;
 /// Assumed: how far a figure that was measured once is from the next run's.
-constexpr double kLeastSigma = 0.05;
+constexpr double kLeastFigureSigma = 0.05;
 /// Assumed: how far the sizes in between lie from one line, since protocols switch there.
 constexpr double kSpread = 0.15;
 
@@ -30,7 +30,7 @@ Estimate estimate(const Rows& rows, Value value) {
   std::vector<double> values;
   for (const Measurement* row : rows) values.push_back(value(*row));
   const double middle = median(values);
-  return {middle, middle * std::max(log_spread(values), kLeastSigma)};
+  return {middle, middle * std::max(log_spread(values), kLeastFigureSigma)};
 }
 
 }  // namespace

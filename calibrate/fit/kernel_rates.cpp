@@ -19,7 +19,7 @@ namespace hlogn {
 namespace {
 
 /// Assumed: how much a later run differs from a few made back to back, and from a single one.
-constexpr double kLeastSigma = 0.03;
+constexpr double kLeastKernelSigma = 0.03;
 constexpr double kSingleRunSigma = 0.05;
 /// On a CPU, launches that lie minutes apart scatter by about 5%. The run that gave the rate and
 /// the run to be predicted are two such launches.
@@ -84,8 +84,8 @@ void fit_run(const Rows& repeats, double least_noise, const Workload& workload, 
   const Measurement& run = *repeats.front();
   const std::vector<double> times = times_of(repeats);
   const double seconds = median(times);
-  double noise =
-      std::max({log_spread(times), least_noise, times.size() == 1 ? kSingleRunSigma : kLeastSigma});
+  double noise = std::max(
+      {log_spread(times), least_noise, times.size() == 1 ? kSingleRunSigma : kLeastKernelSigma});
   if (run.memory != "gpu") noise = std::max(noise, kCpuDriftSigma);
   if (run.origin.provenance != Provenance::Measured)
     noise = std::hypot(noise, kRoundingSigma / seconds);

@@ -13,7 +13,7 @@ namespace hlogn {
 namespace {
 
 /// Assumed: samples taken within a second of each other agree better than a later run will.
-constexpr double kLeastSigma = 0.02;
+constexpr double kLeastRateSigma = 0.02;
 /// Assumed: of a point that is scaled from another.
 constexpr double kScaledSigma = 0.35;
 /// Assumed: a thread's working set of this size or more is in memory, and a smaller one in cache.
@@ -24,7 +24,7 @@ void fit_table(const Rows& rows, const NodeGroup& group, RateTable& table) {
   if (rows.empty()) return;
   struct Repeats {
     std::vector<double> values;
-    double sigma = kLeastSigma;
+    double sigma = kLeastRateSigma;
   };
   std::map<std::pair<int, double>, Repeats> points;
   for (const Measurement* row : rows) {

@@ -12,9 +12,7 @@ namespace hlogn {
 namespace {
 
 constexpr int kMostStages = 4;
-constexpr std::size_t kFolds = 4;
-/// A further stage has to cut the held-out error to this part of what it was.
-constexpr double kWorthAStage = 0.8;
+constexpr std::size_t kStageFolds = 4;
 
 /// Ping-pongs with none, one and both of their buffers on a GPU.
 using Pairings = std::array<std::vector<Timing>, 3>;
@@ -69,13 +67,13 @@ std::vector<double> held_out_errors(int n, const Pairings& pairings) {
   std::set<double> sizes;
   for (const Timing& timing : pairings[0]) sizes.insert(timing.bytes);
   std::vector<double> errors;
-  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+  for (std::size_t fold = 0; fold < kStageFolds; ++fold) {
     Pairings kept;
     Pairings left_out;
     for (std::size_t gpus = 0; gpus < pairings.size(); ++gpus) {
       for (const Timing& timing : pairings[gpus]) {
         const std::size_t i = std::distance(sizes.begin(), sizes.lower_bound(timing.bytes));
-        const bool out = i > 0 && i + 1 < sizes.size() && i % kFolds == fold;
+        const bool out = i > 0 && i + 1 < sizes.size() && i % kStageFolds == fold;
         (out ? left_out : kept)[gpus].push_back(timing);
       }
     }

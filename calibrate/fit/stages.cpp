@@ -11,6 +11,7 @@
 
 #include "fit/few_sizes.hpp"
 #include "fit/priors.hpp"
+#include "fit/stage_count.hpp"
 
 namespace hlogn {
 namespace {
@@ -22,9 +23,6 @@ constexpr std::array<std::pair<const char*, Curve Stage::*>, 5> kOtherCurves{{
     {"exchange", &Stage::exchange},
     {"bistream", &Stage::duplex_gap},
 }};
-
-/// A further stage has to cut the held-out error to this part of what it was.
-constexpr double kWorthAStage = 0.8;
 
 /// The flows that left one node. Only the largest count tells of the shared limit.
 std::optional<Curve> fit_shared_gap(const Rows& rows, std::string_view name) {

@@ -13,14 +13,14 @@ namespace {
 
 enum class Kind { Pairs, AllRanks };
 
-struct Test {
+struct ImbTest {
   std::string_view name;
   /// Empty for tests that the model has no use for.
   std::string_view benchmark;
   Kind kind = Kind::AllRanks;
 };
 
-constexpr auto kTests = std::to_array<Test>({
+constexpr auto kImbTests = std::to_array<ImbTest>({
     {"PingPong", "pingpong", Kind::Pairs},
     {"PingPongSpecificSource", "pingpong", Kind::Pairs},
     {"PingPongAnySource", "pingpong", Kind::Pairs},
@@ -43,23 +43,23 @@ constexpr auto kTests = std::to_array<Test>({
 });
 
 /// What the head of a run says for all its tables.
-struct Run {
+struct ImbRun {
   /// Since 2019 Update 1, Reduce_scatter's size is what each rank receives.
   bool scatters_blocks = true;
   std::string_view memory = "host";
 };
 
-Run run_of(std::string_view banner) {
+ImbRun run_of(std::string_view banner) {
   const double version = number_in(word_after(banner, "Benchmarks")).value_or(0);
   return {version > 2019 || (version == 2019 && contains(banner, "Update"))};
 }
 
-class Table {
+class ImbTable {
  public:
-  Table(std::string_view name, const Run& run) : run_(run) {
+  ImbTable(std::string_view name, const ImbRun& run) : run_(run) {
     if (name.starts_with("Multi-")) name.remove_prefix(std::string_view("Multi-").size());
-    const auto* test = std::ranges::find(kTests, name, &Test::name);
-    if (test != kTests.end()) test_ = *test;
+    const auto* test = std::ranges::find(kImbTests, name, &ImbTest::name);
+    if (test != kImbTests.end()) test_ = *test;
   }
 
   [[nodiscard]] bool wanted() const { return !test_.benchmark.empty(); }
@@ -137,8 +137,8 @@ class Table {
             .ranks = in_pairs ? groups_ * ranks_ : ranks_};
   }
 
-  Run run_;
-  Test test_;
+  ImbRun run_;
+  ImbTest test_;
   /// With -multi, groups of ranks run the test side by side.
   int groups_ = 1;
   int ranks_ = 0;
@@ -149,8 +149,8 @@ class Table {
 
 bool import_imb(Log& log, Measurements& table) {
   bool seen = false;
-  Run run;
-  std::optional<Table> open;
+  ImbRun run;
+  std::optional<ImbTable> open;
   for (std::size_t i = 0; i < log.lines.size(); ++i) {
     const std::string_view line = log.lines[i];
     if (const auto name = word_after(line, "# Benchmarking "); !name.empty()) {

@@ -12,7 +12,7 @@
 namespace hlogn {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
+constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kBlanks = " \t\r\f";
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kEscape = "\x1B[";
@@ -45,7 +45,7 @@ std::string without_styling(std::string_view text) {
 /// Open MPI tags each piece that a rank writes, so also the middle of a row: "[1,0]<stdout>:".
 std::string without_tags(std::string_view line) {
   std::string out;
-  for (auto end = line.find("]<std"); end != kNone; end = line.find("]<std")) {
+  for (auto end = line.find("]<std"); end != kNotFound; end = line.find("]<std")) {
     out.append(line.substr(0, std::min(line.rfind('[', end), end))).push_back(' ');
     line.remove_prefix(std::min(end + std::string_view("]<stdout>:").size(), line.size()));
   }
@@ -57,7 +57,7 @@ std::string_view without_rank(std::string_view line) {
   const std::size_t start = line.starts_with('[') ? 1 : 0;
   const auto end = line.find_first_not_of(kDigits, start);
   const bool labelled = end > start && end < line.size() && line[end] == (start > 0 ? ']' : ':') &&
-                        (end + 1 == line.size() || kBlanks.find(line[end + 1]) != kNone);
+                        (end + 1 == line.size() || kBlanks.find(line[end + 1]) != kNotFound);
   return labelled ? trim(line.substr(end + 1)) : line;
 }
 
@@ -81,7 +81,7 @@ bool Log::ends_within(std::size_t index, std::string_view word, int decimals) co
     return false;
   }
   const auto point = word.find_first_of(".,");
-  return point == kNone || point + decimals >= word.size();
+  return point == kNotFound || point + decimals >= word.size();
 }
 
 void Log::add(std::size_t index, Measurement row, Measurements& table) {
@@ -142,13 +142,13 @@ std::vector<std::string> Log::notes() const {
 
 std::string_view trim(std::string_view text) {
   const auto first = text.find_first_not_of(kBlanks);
-  if (first == kNone) return {};
+  if (first == kNotFound) return {};
   return text.substr(first, text.find_last_not_of(kBlanks) + 1 - first);
 }
 
 Words words_of(std::string_view line) {
   Words words;
-  for (auto at = line.find_first_not_of(kBlanks); at != kNone;) {
+  for (auto at = line.find_first_not_of(kBlanks); at != kNotFound;) {
     const auto end = line.find_first_of(kBlanks, at);
     words.push_back(line.substr(at, end - at));
     at = line.find_first_not_of(kBlanks, end);
@@ -164,8 +164,8 @@ std::string lower_case(std::string_view text) {
 
 std::string_view word_after(std::string_view line, std::string_view label) {
   const auto at = line.find(label);
-  const auto start = at == kNone ? at : line.find_first_not_of(" \t=:", at + label.size());
-  if (start == kNone) return {};
+  const auto start = at == kNotFound ? at : line.find_first_not_of(" \t=:", at + label.size());
+  if (start == kNotFound) return {};
   std::string_view word = line.substr(start, line.find_first_of(kBlanks, start) - start);
   if (word.ends_with(',')) word.remove_suffix(1);
   return word;
@@ -185,7 +185,7 @@ bool looks_like_number(std::string_view word) {
 }
 
 bool is_digits(std::string_view word) {
-  return !word.empty() && word.size() <= 15 && word.find_first_not_of(kDigits) == kNone;
+  return !word.empty() && word.size() <= 15 && word.find_first_not_of(kDigits) == kNotFound;
 }
 
 int count_in(std::string_view word, int most) {

@@ -18,14 +18,14 @@
 namespace hlogn {
 namespace {
 
-struct Test {
+struct NcclTest {
   std::string_view program;
   std::string_view benchmark;
   /// The buffer holds a block for every rank.
   bool of_blocks = false;
 };
 
-constexpr auto kTests = std::to_array<Test>({
+constexpr auto kNcclTests = std::to_array<NcclTest>({
     {"reduce_scatter", "reduce_scatter"},
     {"all_reduce", "allreduce"},
     {"all_gather", "allgather", true},
@@ -58,7 +58,7 @@ struct Devices {
   bool in_groups = false;
 };
 
-struct Run {
+struct NcclRun {
   /// "all_reduce_perf", where the log names it.
   std::string_view program;
   Devices devices;
@@ -75,7 +75,7 @@ double bytes_of(std::string_view type) {
   return type.ends_with("int8") || type.starts_with("f8") || type == "char" ? 1 : 4;
 }
 
-void read_row(Log& log, std::size_t index, Run& run) {
+void read_row(Log& log, std::size_t index, NcclRun& run) {
   Words words = words_of(log.lines[index]);
   if (!run.torn.empty() && !words.empty() && number_in(words[0]) && words.size() > 2 &&
       looks_like_number(words[2])) {
@@ -141,7 +141,7 @@ Words candidates_for(const Row& row, const Words& columns, int ranks) {
   return {row.bus_rate > 1.15 * row.algorithm_rate ? "all_reduce" : "sendrecv"};
 }
 
-std::string_view identify(Log& log, const Run& run, int ranks) {
+std::string_view identify(Log& log, const NcclRun& run, int ranks) {
   if (!run.program.empty()) return run.program.substr(0, run.program.rfind("_perf"));
   const Row& largest = *std::ranges::max_element(run.rows, {}, &Row::size);
   const Words candidates = candidates_for(largest, run.columns, ranks);
@@ -185,14 +185,14 @@ Measurement layout_of(const Devices& devices, std::set<std::string_view>& lone_h
           .ranks = ranks};
 }
 
-void add_rows(Log& log, const Run& run, Measurement common, Measurements& table) {
+void add_rows(Log& log, const NcclRun& run, Measurement common, Measurements& table) {
   const std::size_t first = run.rows.front().index;
   if (common.ranks == 1) return log.drop(first, kOneRank);
   if (run.devices.in_groups) return log.drop(first, "several groups of ranks ran side by side");
   const std::string_view program = identify(log, run, common.ranks);
   if (program.empty()) return;
-  const auto* test = std::ranges::find(kTests, program, &Test::program);
-  if (test == kTests.end()) {
+  const auto* test = std::ranges::find(kNcclTests, program, &NcclTest::program);
+  if (test == kNcclTests.end()) {
     return log.drop(first, "the model has no use for " + in_quotes(program));
   }
   common.benchmark = test->benchmark;
@@ -209,7 +209,7 @@ std::string_view program_in(std::string_view line) {
   if (!contains(line, "_perf") || contains(line, "concluded")) return {};
   for (std::string_view word : words_of(line)) {
     word.remove_prefix(word.rfind('/') + 1);
-    const bool known = std::ranges::any_of(kTests, [&](const Test& test) {
+    const bool known = std::ranges::any_of(kNcclTests, [&](const NcclTest& test) {
       return word.starts_with(test.program) && word.substr(test.program.size(), 5) == "_perf";
     });
     if (known || (contains(word, "_perf") && contains(line, "test starting"))) return word;
@@ -278,7 +278,7 @@ class Reader {
   Log& log_;
   Measurements& table_;
   bool seen_ = false;
-  Run run_;
+  NcclRun run_;
   Measurement layout_;
   std::string_view named_;
   std::set<std::string_view> echoed_;

@@ -9,7 +9,7 @@
 namespace hlogn {
 namespace {
 
-struct Test {
+struct OsuTest {
   std::string_view title;
   /// Empty for tests that the model has no use for.
   std::string_view benchmark;
@@ -18,7 +18,7 @@ struct Test {
 };
 
 /// The first whose title appears in the header applies.
-constexpr auto kTests = std::to_array<Test>({
+constexpr auto kOsuTests = std::to_array<OsuTest>({
     {"Persistent", ""},
     {"MPI_", ""},
     {"Multi-threaded", ""},
@@ -38,15 +38,15 @@ constexpr auto kTests = std::to_array<Test>({
     {" Scatter ", "scatter"},
 });
 
-Test test_of(std::string_view header) {
-  for (const Test& test : kTests) {
+OsuTest test_of(std::string_view header) {
+  for (const OsuTest& test : kOsuTests) {
     if (contains(header, test.title)) return test;
   }
   // "# OSU MPI Latency Test", and the same with "MPI-CUDA" and the like.
   const auto words = words_of(header);
   if (words.size() < 5 || !words[2].starts_with("MPI") || words[4] != "Test") return {};
   if (words[3] == "Latency") return {"", "pingpong"};
-  return words[3] == "Bandwidth" ? Test{"", "stream", 1} : Test{};
+  return words[3] == "Bandwidth" ? OsuTest{"", "stream", 1} : OsuTest{};
 }
 
 /// Counts the times before it, after the size in column 0. 0 if there is no such heading.
@@ -56,9 +56,9 @@ std::size_t column_of(std::string_view headings, std::string_view name) {
   return 1 + std::count(headings.begin(), headings.begin() + end, '(');
 }
 
-class Table {
+class OsuTable {
  public:
-  Table(std::string_view header, std::size_t first_row, bool doubled)
+  OsuTable(std::string_view header, std::size_t first_row, bool doubled)
       : header_(header), test_(test_of(header)), first_row_(first_row), doubled_(doubled) {
     // A library may run a non-blocking collective by another algorithm, so it is kept apart.
     common_.benchmark =
@@ -144,7 +144,7 @@ class Table {
   }
 
   std::string_view header_;
-  Test test_;
+  OsuTest test_;
   std::size_t first_row_;
   /// The same header came just before, with no row between.
   bool doubled_;
@@ -159,7 +159,7 @@ class Table {
 
 bool import_osu(Log& log, Measurements& table) {
   bool seen = false;
-  std::optional<Table> open;
+  std::optional<OsuTable> open;
   for (std::size_t i = 0; i < log.lines.size(); ++i) {
     const std::string_view line = log.lines[i];
     if (const auto at = line.find("# OSU "); at != std::string_view::npos) {

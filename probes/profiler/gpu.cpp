@@ -60,7 +60,7 @@ State& state() {
 
 thread_local bool is_timed = false;
 
-#define CALL(library, name, ...) \
+#define CALL_IN(library, name, ...) \
   (reinterpret_cast<decltype(&(name))>(dlsym(library, #name))(__VA_ARGS__) == 0)
 
 // Later versions of these two records only add members at the end.
@@ -143,12 +143,12 @@ void start_cupti() {
   if (cupti == nullptr) cupti = dlopen(&built_with[built_with.rfind('/') + 1], RTLD_NOW);
   state().cupti = cupti;
   CUpti_SubscriberHandle subscriber = nullptr;
-  if (cupti != nullptr && CALL(cupti, cuptiSubscribe, &subscriber, on_call, nullptr) &&
-      CALL(cupti, cuptiActivityRegisterCallbacks, lend_buffer, read_buffer) &&
-      CALL(cupti, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
-      CALL(cupti, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY) &&
-      CALL(cupti, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API) &&
-      CALL(cupti, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API)) {
+  if (cupti != nullptr && CALL_IN(cupti, cuptiSubscribe, &subscriber, on_call, nullptr) &&
+      CALL_IN(cupti, cuptiActivityRegisterCallbacks, lend_buffer, read_buffer) &&
+      CALL_IN(cupti, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
+      CALL_IN(cupti, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY) &&
+      CALL_IN(cupti, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API) &&
+      CALL_IN(cupti, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API)) {
     return;
   }
   std::fprintf(stderr, "hlogn profile: %s, so the GPU's time counts as the CPU's\n",
@@ -170,9 +170,9 @@ JsonLine identity_of(int index) {
   std::array<char, 256> name{};
   CUuuid uuid{};
   CUdevice device = 0;
-  std::ignore = driver != nullptr && CALL(driver, cuDeviceGet, &device, index) &&
-                CALL(driver, cuDeviceGetName, name.data(), name.size(), device) &&
-                CALL(driver, cuDeviceGetUuid_v2, &uuid, device);
+  std::ignore = driver != nullptr && CALL_IN(driver, cuDeviceGet, &device, index) &&
+                CALL_IN(driver, cuDeviceGetName, name.data(), name.size(), device) &&
+                CALL_IN(driver, cuDeviceGetUuid_v2, &uuid, device);
   std::string digits;
   for (const unsigned char byte : uuid.bytes) {
     for (const int digit : {byte / 16, byte % 16}) digits += "0123456789abcdef"[digit];
@@ -189,7 +189,7 @@ void watch_gpu() {
 
 void flush_gpu() {
   if (void* cupti = state().cupti) {
-    std::ignore = CALL(cupti, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    std::ignore = CALL_IN(cupti, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   }
 }
 

@@ -9,5 +9,6 @@ target_link_libraries(hlogn_loops PUBLIC hlogn::model hlogn::platform PRIVATE fm
 if(HLOGN_HAVE_CUDA)
   target_sources(hlogn_loops PRIVATE src/cuda_accelerator.cpp)
 endif()
+hlogn_unity(hlogn_loops)
 install(TARGETS hlogn_loops EXPORT hlogn_runtime)
 install(DIRECTORY include/ TYPE INCLUDE)

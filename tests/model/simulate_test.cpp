@@ -16,7 +16,7 @@ namespace {
 using ::testing::HasSubstr;
 using Kind = Operation::Kind;
 
-const Machine kMachine = machine_of({gpu_group()});
+const Machine kSimulated = machine_of({gpu_group()});
 
 /// Each rank does its operations one after another.
 class Script : public Program {
@@ -45,7 +45,7 @@ Operation compute(double us) { return {.kind = Kind::Compute, .amount = us * 1e3
 
 /// Each rank's finish in microseconds.
 std::vector<double> finish(Script script, const MachineOptions& options = {.ranks_per_node = 1},
-                           const Machine& machine = kMachine) {
+                           const Machine& machine = kSimulated) {
   std::vector<double> times = simulate(script, machine, options).finish;
   for (double& time : times) time /= 1e3;
   return times;
@@ -64,7 +64,7 @@ TEST(Simulate, AMessageCrossesTheStagesOfItsPath) {
 }
 
 TEST(Simulate, EachSizeTakesItsOwnRange) {
-  Machine machine = kMachine;
+  Machine machine = kSimulated;
   machine.groups[0].stages["network"].time.ranges.push_back({4096, 0, {30 * kUs}, {0}});
   const auto arrival = [&](double bytes) {
     return finish({{send(1, bytes)}, {receive(0)}}, {.nodes = 2}, machine)[1];
@@ -117,7 +117,7 @@ TEST(Simulate, SizesAndTimesBeyond32BitsAreExact) {
 
 TEST(Simulate, ThePartsOfTheLastRankAddUp) {
   Script script{{compute(30), send(1, 1001)}, {compute(5), receive(0), compute(7)}};
-  const Simulation result = simulate(script, kMachine, {.nodes = 2});
+  const Simulation result = simulate(script, kSimulated, {.nodes = 2});
   EXPECT_EQ(result.last_rank, 1);
   EXPECT_THAT(result.seconds(), about(48 * kUs));
   EXPECT_THAT(result.compute, about(12e3));
@@ -243,9 +243,9 @@ TEST(Evaluators, AgreeAcrossSwitches) {
 
 TEST(Evaluators, AgreeOnTwoLevelsAndOnARingOfManyRanksANode) {
   for (const double bytes : {64.0, 4e6}) {
-    expect_agreement(kMachine, {"allreduce", bytes, "two_level:recursive_doubling"}, {8, 4});
-    expect_agreement(kMachine, {"allreduce", bytes, "multi_leader"}, {4, 4});
-    expect_agreement(kMachine, {"allgather", bytes, "ring"}, {64, 4});
+    expect_agreement(kSimulated, {"allreduce", bytes, "two_level:recursive_doubling"}, {8, 4});
+    expect_agreement(kSimulated, {"allreduce", bytes, "multi_leader"}, {4, 4});
+    expect_agreement(kSimulated, {"allgather", bytes, "ring"}, {64, 4});
   }
 }
 
@@ -261,8 +261,8 @@ TEST(Evaluators, AgreeOnFullTreesAndOnRoots) {
 }
 
 TEST(Evaluators, AgreeOnAPipelineOfChunks) {
-  expect_agreement(kMachine, {"bcast", 100 * 1001, "binomial", "gpu", 1001}, {2, 1});
-  expect_agreement(kMachine, {"allgather", 1 << 24, "ring", "gpu", 1 << 18}, {4, 1});
+  expect_agreement(kSimulated, {"bcast", 100 * 1001, "binomial", "gpu", 1001}, {2, 1});
+  expect_agreement(kSimulated, {"allgather", 1 << 24, "ring", "gpu", 1 << 18}, {4, 1});
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ def test_the_wheel_brings_the_package_the_commands_and_the_configs(
     if not shutil.which("ccache"):
         pytest.skip("without ccache, the wheel would take as long as the whole build")
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    environment["CCACHE_SLOPPINESS"] = "locale"
+    environment |= {"CCACHE_SLOPPINESS": "locale", "CCACHE_BASEDIR": str(tmp_path / "build")}
 
     def run(*command):
         return subprocess.run(
@@ -33,7 +33,7 @@ def test_the_wheel_brings_the_package_the_commands_and_the_configs(
     # With the main build's compiler and flags, ccache already has nearly every object.
     defines = ["HLOGN_MPI=OFF", "CMAKE_CXX_COMPILER_LAUNCHER=ccache"]
     cache = (build_dir / "CMakeCache.txt").read_text()
-    for name in ("CMAKE_CXX_COMPILER", "HLOGN_WERROR"):
+    for name in ("CMAKE_CXX_COMPILER", "HLOGN_UNITY", "HLOGN_WERROR"):
         defines.append(name + re.search(f"^{name}:\\w+(=.*)", cache, re.MULTILINE)[1])
     run(
         sys.executable,
@@ -43,6 +43,7 @@ def test_the_wheel_brings_the_package_the_commands_and_the_configs(
         "-q",
         "--no-deps",
         root,
+        f"--config-settings=build-dir={tmp_path / 'build'}",
         *(f"--config-settings=cmake.define.{d}" for d in defines),
     )
     run(sys.executable, "-m", "venv", "clean")

@@ -20,6 +20,9 @@ target_include_directories(hlogn_radiation PUBLIC ..)
 target_include_directories(hlogn_radiation SYSTEM PRIVATE ${NETCDF_INCLUDE_DIR})
 target_link_libraries(hlogn_radiation PUBLIC hlogn::loops
                                       PRIVATE hlogn_radiation_flags ${NETCDF_LIBRARY})
+hlogn_unity(hlogn_radiation)
+# What is inlined into the physics must not depend on the rest.
+set_source_files_properties(longwave.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(HLOGN_HAVE_CUDA)
   target_sources(hlogn_radiation PRIVATE gpu.cu)
 endif()

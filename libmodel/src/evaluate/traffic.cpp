@@ -11,7 +11,7 @@ constexpr int kLeadingNodes = 4;
 /// More peers than this are counted, not visited.
 constexpr std::int64_t kMostPeersVisited = 3;
 
-struct Split {
+struct FlowSplit {
   double inter = 0;
   double intra = 0;
 };
@@ -28,8 +28,8 @@ std::int64_t local_members(Communicators communicators, const Node& node, std::i
   return (size - 1 - member) / apart + member / apart;
 }
 
-Split count_peers(const Placement& placement, Communicators communicators, const Round& round,
-                  const Node& node, std::int64_t rank, bool sending, NodeTraffic& traffic) {
+FlowSplit count_peers(const Placement& placement, Communicators communicators, const Round& round,
+                      const Node& node, std::int64_t rank, bool sending, NodeTraffic& traffic) {
   const auto [size, stride] = communicators;
   const std::int64_t member = rank / stride % size;
   const std::int64_t count = sending ? round.sends(member) : round.receives(member);
@@ -44,7 +44,7 @@ Split count_peers(const Placement& placement, Communicators communicators, const
     }
     return {static_cast<double>(count - local), static_cast<double>(local)};
   }
-  Split split;
+  FlowSplit split;
   for (std::int64_t k = 0; k < count; ++k) {
     const std::int64_t other = sending ? round.target(member, k) : round.source(member, k);
     const std::int64_t peer = rank + (other - member) * stride;
@@ -77,8 +77,8 @@ std::vector<NodeTraffic> busiest_traffic(const Placement& placement, Communicato
     visited.push_back(node.first);
     NodeTraffic traffic{.slice = node.slice};
     for (std::int64_t rank = node.first; rank < node.end; rank += node.step) {
-      const Split out = count_peers(placement, communicators, round, node, rank, true, traffic);
-      const Split in = count_peers(placement, communicators, round, node, rank, false, traffic);
+      const FlowSplit out = count_peers(placement, communicators, round, node, rank, true, traffic);
+      const FlowSplit in = count_peers(placement, communicators, round, node, rank, false, traffic);
       tally(traffic.inter, out.inter, in.inter);
       tally(traffic.intra, out.intra, in.intra);
     }

@@ -17,7 +17,7 @@ namespace hlogn {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr std::string_view kFormat = "hlogn-cluster";
+constexpr std::string_view kClusterFormat = "hlogn-cluster";
 
 std::optional<int> optional_integer(const Field& object, std::string_view key, int least,
                                     int most) {
@@ -245,7 +245,7 @@ Cluster parse_cluster(std::string_view json, const std::string& file) {
 
 Cluster read_cluster(const Field& root) {
   const std::string file = root.place().file;
-  root.require_format(kFormat, true);
+  root.require_format(kClusterFormat, true);
   root.allow({"format", "version", "name", "description", "nodes", "published", "paths",
               "measurements", "launcher", "probes", "mpi", "network"});
   Cluster cluster{.name = root.text_or("name", fs::path(file).stem().string()),
@@ -270,7 +270,8 @@ Cluster load_cluster(const fs::path& file) {
   if (std::error_code ignored; !fs::exists(file, ignored)) {
     for (const std::string& name : {file.string(), file.string() + ".json"}) {
       const auto text = bundled_file(name);
-      if (text && text->find(kFormat) != std::string_view::npos) return parse_cluster(*text, name);
+      if (text && text->find(kClusterFormat) != std::string_view::npos)
+        return parse_cluster(*text, name);
     }
     throw InputError({file.string()}, "no such file",
                      "check the path, or use the bundled local.json or th1a.json");
@@ -286,7 +287,7 @@ std::string to_json(const Cluster& cluster) {
         .set_unless("ranks_per_node", log.ranks_per_node)
         .set_unless("group", log.group);
   };
-  Json out = Json::document(kFormat).set("name", cluster.name);
+  Json out = Json::document(kClusterFormat).set("name", cluster.name);
   out.set_unless("description", cluster.description);
   out.set("nodes", Json::list(cluster.nodes, write_node));
   out.set_unless("mpi", cluster.mpi).set("network", write_network(cluster.network));

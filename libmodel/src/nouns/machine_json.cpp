@@ -14,7 +14,7 @@
 namespace hlogn {
 namespace {
 
-constexpr std::string_view kFormat = "hlogn-machine";
+constexpr std::string_view kMachineFormat = "hlogn-machine";
 const std::array<std::string, 2> kKinds{"message", "copy"};
 
 constexpr std::array<std::pair<const char*, Curve Stage::*>, 7> kCurves{{
@@ -276,7 +276,7 @@ StageTrial read_stage_trial(const Field& field) {
 
 Machine parse_machine(std::string_view json, const std::string& file) {
   const Field root = Field::parse(json, file);
-  root.require_format(kFormat, false);
+  root.require_format(kMachineFormat, false);
   root.allow({"format", "version", "name", "model", "piecewise", "mpi", "groups",
               "collective_spread", "checks", "notes", "network", "stage_trials"});
   Machine machine{.name = root.at("name").text(),
@@ -336,7 +336,7 @@ Json write_stage_trial(const StageTrial& trial) {
 }
 
 std::string to_json(const Machine& machine) {
-  return Json::document(kFormat)
+  return Json::document(kMachineFormat)
       .set("name", machine.name)
       .set("model", name_of(machine.model))
       .set("piecewise", machine.piecewise)

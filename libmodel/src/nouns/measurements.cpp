@@ -9,7 +9,7 @@
 namespace hlogn {
 namespace {
 
-constexpr std::string_view kFormat = "hlogn-measurements";
+constexpr std::string_view kMeasurementsFormat = "hlogn-measurements";
 constexpr int kMostRanks = 1 << 30;
 
 Json write_row(const Measurement& row) {
@@ -107,7 +107,7 @@ Host read_host(const Field& field) {
 
 Measurements parse_measurements(std::string_view json, const std::string& file) {
   const Field root = Field::parse(json, file);
-  root.require_format(kFormat, true);
+  root.require_format(kMeasurementsFormat, true);
   root.allow({"format", "version", "measurements", "hosts", "switches", "notes"});
   Measurements table;
   for (const Field& row : root.at("measurements").items()) {
@@ -124,7 +124,7 @@ Measurements parse_measurements(std::string_view json, const std::string& file) 
 }
 
 std::string to_json(const Measurements& measurements) {
-  return Json::document(kFormat)
+  return Json::document(kMeasurementsFormat)
       .set("measurements", Json::list(measurements.rows, write_row))
       .set("hosts", Json::list(measurements.hosts, write_host))
       .set("switches", Json::list(measurements.switches, write_switch))

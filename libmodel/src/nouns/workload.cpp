@@ -12,7 +12,7 @@
 namespace hlogn {
 namespace {
 
-constexpr std::string_view kFormat = "hlogn-workload";
+constexpr std::string_view kWorkloadFormat = "hlogn-workload";
 constexpr std::string_view kBundledFolder = "workloads/";
 
 WorkloadParameter read_parameter(const Field& field, Scope& scope) {
@@ -105,7 +105,7 @@ const WorkloadParameter* Workload::parameter(std::string_view name) const {
 
 Workload parse_workload(std::string_view json, const std::string& file) {
   const Field root = Field::parse(json, file);
-  root.require_format(kFormat, true);
+  root.require_format(kWorkloadFormat, true);
   root.allow({"format", "version", "name", "description", "parameters", "let", "ranks_per_node",
               "threads", "active_ranks", "memory", "gpu_memory", "size", "low_factor",
               "high_factor", "communication_share", "timed_on", "notes", "steps"});
@@ -176,7 +176,7 @@ std::string to_json(const Workload& workload) {
   for (const auto& parameter : workload.parameters) {
     parameters.set(parameter.name, write_parameter(parameter));
   }
-  Json out = Json::document(kFormat).set("name", workload.name);
+  Json out = Json::document(kWorkloadFormat).set("name", workload.name);
   out.set_unless("description", workload.description).set("parameters", parameters);
   if (!workload.size.empty()) {
     out.set(

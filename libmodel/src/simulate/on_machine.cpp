@@ -60,7 +60,7 @@ struct Link {
   double wake = kNever;
 };
 
-struct Event {
+struct MachineEvent {
   enum class Step : std::uint8_t { Started, Done, Issue, Cross, Through, Release };
   Step step = Step::Done;
   /// Started and Done name an operation, Release a link, and the others a message.
@@ -69,9 +69,9 @@ struct Event {
   Link* link = nullptr;
   Message* message = nullptr;
   std::uint64_t order = 0;
-  Event* next = nullptr;
+  MachineEvent* next = nullptr;
 };
-using Step = Event::Step;
+using Step = MachineEvent::Step;
 
 class MachineRun {
  public:
@@ -103,16 +103,18 @@ class MachineRun {
   }
 
  private:
-  void schedule(double time, Event event) {
+  void schedule(double time, MachineEvent event) {
     // Messages cross last, so that those which start together know of each other.
     event.order = order_++ | (event.step == Step::Cross ? std::uint64_t{1} << 63 : 0);
     queue_.push(time, events_.make(event));
   }
 
   /// Spares the queue what is due now.
-  void at(double time, const Event& event) { time > now_ ? schedule(time, event) : handle(event); }
+  void at(double time, const MachineEvent& event) {
+    time > now_ ? schedule(time, event) : handle(event);
+  }
 
-  void handle(const Event& event) {
+  void handle(const MachineEvent& event) {
     switch (event.step) {
       case Step::Started:
         return program_.started(event.rank, event.id, ready_);
@@ -353,8 +355,8 @@ class MachineRun {
   /// Events point at links, so they must not move.
   std::deque<std::deque<Link>> links_;
   Pool<Message> messages_;
-  Pool<Event> events_;
-  EventQueue<Event> queue_;
+  Pool<MachineEvent> events_;
+  EventQueue<MachineEvent> queue_;
   Program::Ready ready_;
   Program::Ready starting_;
   double now_ = 0;

@@ -9,8 +9,6 @@ namespace {
 constexpr double kNewest = 0.7;
 /// A stretch that was nearly free must not make a chunk endless.
 constexpr double kLeastDensity = 0.02;
-/// Assumed, for a device that got no work: a GPU is worth so many workers.
-constexpr double kWorkersPerGpu = 16;
 
 void guess_missing(std::vector<RankDevices>& ranks, const Schedule& schedule) {
   double cpu = 0;

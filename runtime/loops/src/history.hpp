@@ -6,6 +6,9 @@
 
 namespace hlogn::loops {
 
+/// Assumed, until both have been timed: a GPU is worth so many workers.
+inline constexpr double kWorkersPerGpu = 16;
+
 class History {
  public:
   explicit History(std::vector<RankDevices> ranks) : ranks_(std::move(ranks)) {}

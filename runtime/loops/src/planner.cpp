@@ -17,9 +17,8 @@ constexpr double kDoubtfulSeconds = 5e-3;
 /// Learning costs two collectives, and choosing some milliseconds on many ranks.
 constexpr double kLearnAfterSeconds = 0.05;
 constexpr double kLeastChosenSeconds = 5e-3;
-/// Assumed where no Machine tells: nanoseconds a byte, and the workers that a GPU is worth.
+/// Assumed where no Machine tells: nanoseconds a byte.
 constexpr double kGapPerByte = 1;
-constexpr double kWorkersPerGpu = 16;
 
 std::vector<double> weights_of(const std::vector<RankDevices>& ranks, const Schedule& schedule) {
   std::vector<double> weights(ranks.size());
