@@ -131,7 +131,7 @@ void print_json(const Simulation& result, bool per_rank) {
   fmt::print("{}", out.set("notes", Json::list(result.notes)).dump());
 }
 
-void print(const Simulation& result, bool per_rank) {
+void print_text(const Simulation& result, bool per_rank) {
   const auto part = [](double value) { return value > 0 ? seconds(value / kNanoseconds) : ""; };
   const auto in_full = [](double nanoseconds) { return fmt::format("{:.0f} ns", nanoseconds); };
   Table table({">nodes", ">ranks", ">messages", ">time", ">in full", ">last rank", ">compute",
@@ -184,7 +184,7 @@ void run_simulate(const Arguments& arguments) {
     result = on_machine(arguments, tracer);
   }
   if (tracer) trace.write(arguments.text("--trace"));
-  (arguments.has("--json") ? print_json : print)(result, arguments.has("--per-rank"));
+  (arguments.has("--json") ? print_json : print_text)(result, arguments.has("--per-rank"));
   print_notes(result.notes);
 }
 
