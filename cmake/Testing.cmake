@@ -16,10 +16,11 @@ function(hlogn_gtest name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 300)
 endfunction()
 
-# hlogn_pytest(FILE LABEL part): one CTest test for a pytest file that drives the programs.
+# hlogn_pytest(FILE LABEL part [SHARED]): one CTest test for a pytest file that drives the programs.
+# It has the machine to itself unless it is SHARED, as one that starts no MPI job can be.
 # A file whose tests were all skipped is reported as skipped (see tests/conftest.py).
 function(hlogn_pytest file)
-  cmake_parse_arguments(ARG "" "LABEL" "" ${ARGN})
+  cmake_parse_arguments(ARG "SHARED" "LABEL" "" ${ARGN})
   get_filename_component(stem ${file} NAME_WE)
   add_test(NAME ${ARG_LABEL}.${stem}
            COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider
@@ -27,5 +28,8 @@ function(hlogn_pytest file)
   set(environment HLOGN_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_BINARY_DIR}/python
                   PYTHONDONTWRITEBYTECODE=1 HLOGN_MPIEXEC=${MPIEXEC_EXECUTABLE})
   set_tests_properties(${ARG_LABEL}.${stem} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 600
-                       SKIP_RETURN_CODE 77 RUN_SERIAL ON ENVIRONMENT "${environment}")
+                       SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+  if(NOT ARG_SHARED)
+    set_tests_properties(${ARG_LABEL}.${stem} PROPERTIES RUN_SERIAL ON)
+  endif()
 endfunction()

@@ -4,7 +4,7 @@ hlogn_gtest(model_tests LABEL model LIBRARIES hlogn::model fmt::fmt
                     plan_test.cpp scale_test.cpp simulate_test.cpp what_if_test.cpp workload_test.cpp)
 # The symmetry that the analytic evaluator relies on is tested from inside.
 target_include_directories(model_tests PRIVATE ${PROJECT_SOURCE_DIR}/libmodel/src)
-hlogn_pytest(test_install.py LABEL model)
-hlogn_pytest(test_simulate.py LABEL model)
-hlogn_pytest(test_analyses.py LABEL model)
-hlogn_pytest(test_libraries.py LABEL model)
+hlogn_pytest(test_install.py LABEL model SHARED)
+hlogn_pytest(test_simulate.py LABEL model SHARED)
+hlogn_pytest(test_analyses.py LABEL model SHARED)
+hlogn_pytest(test_libraries.py LABEL model SHARED)

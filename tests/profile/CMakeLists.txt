@@ -1,4 +1,4 @@
-hlogn_pytest(test_inference.py LABEL profile)
+hlogn_pytest(test_inference.py LABEL profile SHARED)
 if(HLOGN_HAVE_MPI)
   hlogn_pytest(test_profiler.py LABEL profile)
   hlogn_pytest(test_profiler_on_gpu.py LABEL profile)
