@@ -120,7 +120,8 @@ void on_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void* data) {
     return;
   }
   // The call in which CUDA started was entered unseen.
-  if (nesting == 0 || --nesting > 0) return;
+  if (nesting == 0) return;
+  if (--nesting > 0) return;
   const auto names = [name = std::string_view(call.functionName)](std::string_view part) {
     return name.find(part) != name.npos;
   };
