@@ -256,7 +256,7 @@ void refusals(Lab& lab) {
   };
   Words a(10);
   Words b(10);
-  const auto run = [&](const Loop& loop, Map<const Word> in, Map<Word> out) {
+  const auto run = [&](const Loop& loop, const Map<const Word>& in, const Map<Word>& out) {
     return [=, &runtime] { runtime.parallel_for(loop, Smooth{}, in, out); };
   };
   const Loop loop{{1, 9}};

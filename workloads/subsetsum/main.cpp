@@ -105,15 +105,19 @@ class SubsetSum final : public LoopBenchmark {
   /// A subset proves itself. That there is none rests on the lists, so they are checked too.
   void verify(Outcome& outcome) override {
     double faults = 0;
+    // The totals may overflow, so they are compared modulo 2^64.
+    const auto add = [](std::uint64_t total, Sum one) {
+      return total + static_cast<std::uint64_t>(one);
+    };
     for (const Half* half : {&first_, &second_}) {
       std::uint64_t sum = 0;
       for (const Range part : half->kept[0].own()) {
         faults += !std::is_sorted(half->list() + part.begin, half->list() + part.end);
-        sum = std::accumulate(half->list() + part.begin, half->list() + part.end, sum);
+        sum = std::accumulate(half->list() + part.begin, half->list() + part.end, sum, add);
       }
       const std::vector<std::uint64_t> sums = job.ranks.all_gather(sum);
       const auto of_items =
-          std::accumulate(half->items.begin(), half->items.end(), std::uint64_t{0});
+          std::accumulate(half->items.begin(), half->items.end(), std::uint64_t{0}, add);
       faults += std::reduce(sums.begin(), sums.end()) != of_items * (half->size / 2);
     }
     std::vector<Sum> chosen;
