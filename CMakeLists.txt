@@ -44,6 +44,8 @@ if(HLOGN_HAVE_MPI)
   add_subdirectory(probes)
 endif()
 if(HLOGN_HAVE_MPI AND TARGET hlogn_model)
+  add_subdirectory(monitor)
+  add_subdirectory(runtime/arrays)
   add_subdirectory(runtime/loops)
   add_subdirectory(runtime/translate)
   add_subdirectory(workloads)
@@ -54,7 +56,8 @@ endif()
 if(SKBUILD)
   # A wheel has the programs, but not the C++ library.
   foreach(program hlogn hlogn-calibrate hlogn-probe hlogn-ep hlogn-cg hlogn-stencil
-                  hlogn-matmul hlogn-mandelbrot hlogn-sweep hlogn-subsetsum)
+                  hlogn-matmul hlogn-mandelbrot hlogn-sweep hlogn-subsetsum
+                  hlogn-cannon hlogn-jacobi hlogn-monitor)
     if(TARGET ${program})
       install(TARGETS ${program} DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
     endif()

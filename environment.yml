@@ -18,6 +18,8 @@ dependencies:
   - nlohmann_json>=3.11
   - cli11
   - libhwloc
+  - openblas
+  - cpp-httplib
   - clangdev>=19
   - libnetcdf
   - openmpi

@@ -1,0 +1,358 @@
+#include "store.hpp"
+
+#include <cstring>
+#include <random>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <hlogn/platform/host.hpp>
+
+#include "host.hpp"
+
+namespace hlogn::arrays::detail {
+namespace {
+
+constexpr Index kPageBytes = 4096;
+/// The ledger lies before the block.
+constexpr Index kHeaderBytes = 8192;
+static_assert(sizeof(Ledger) <= kHeaderBytes);
+
+/// Zeroed memory that other processes can map by its name, or private memory if that is empty.
+/// Null if it fails.
+std::shared_ptr<std::byte> map_memory(const std::string& name, Index bytes, bool creates) {
+  void* data = MAP_FAILED;
+  constexpr int access = PROT_READ | PROT_WRITE;
+  if (name.empty()) {
+    data = mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  } else if (const int file =
+                 shm_open(name.c_str(), O_RDWR | (creates ? O_CREAT | O_EXCL : 0), 0600);
+             file >= 0) {
+    // Reserved now, since a page that a full /dev/shm cannot give later is a crash.
+    if (!creates || posix_fallocate(file, 0, bytes) == 0) {
+      data = mmap(nullptr, bytes, access, MAP_SHARED, file, 0);
+    }
+    close(file);
+  }
+  if (data == MAP_FAILED) return nullptr;
+  madvise(data, bytes, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(data), [bytes](std::byte* pages) { munmap(pages, bytes); }};
+}
+
+/// A name in /dev/shm for as long as the node's ranks take to map it.
+struct SharedName {
+  std::string text;
+  ~SharedName() {
+    if (!text.empty()) shm_unlink(text.c_str());
+  }
+};
+
+std::string mebibytes(Index bytes) { return std::to_string(divide_up(bytes, 1 << 20)) + " MiB"; }
+
+}  // namespace
+
+Store::Store(Engine& engine, Type type, const Distribution& distribution, const Layout& layout)
+    : engine(engine),
+      type(type),
+      distribution(distribution),
+      memory(layout.memory),
+      id(engine.stores_made++),
+      ghosts(distribution, layout, type, engine.rank()),
+      blocks_(engine.ranks.size()) {
+  for (int rank = 0; rank < engine.ranks.size(); ++rank) {
+    Triple& extents = blocks_[rank].extents = distribution.counts(rank);
+    for (int a = 0; a < 3 && extents[a] > 0; ++a) extents[a] += 2 * distribution.axes()[a].ghosts;
+  }
+  block_bytes_ = Region{{}, blocks_[engine.rank()].extents}.size() * size_of(type);
+  const Index bytes = block_bytes_ + ghosts.outbox_bytes();
+  const SharedName name{engine.node.size() == 1 ? ""
+                                                : "/hlogn-" + std::to_string(getpid()) + "-" +
+                                                      std::to_string(std::random_device{}())};
+  const auto on_all_ranks = [&](const auto& step) {
+    std::string problem;
+    try {
+      step();
+    } catch (const InputError& error) {
+      problem = "an array of " + distribution.shape_text() + ": " + error.what();
+    }
+    engine.ranks.refuse_if_any(problem);
+  };
+  on_all_ranks([&] { allocate(name.text, bytes); });
+  on_all_ranks([&] {
+    connect(name.text, bytes);
+    ghosts.reserve(*this);
+  });
+  if (memory == Memory::host && engine.nodes > 1) open_window();
+  engine.stores[id] = this;
+}
+
+void Store::allocate(const std::string& name, Index bytes) {
+  const std::string who =
+      "rank " + std::to_string(engine.rank()) + " on " + engine.sites[engine.rank()].host;
+  const Index available = platform::available_memory_bytes();
+  double on_node = 0;
+  for (const Index each : engine.node.all_gather(bytes)) on_node += each;
+  if (on_node <= available) mappings_.push_back(map_memory(name, kHeaderBytes + bytes, true));
+  if (mappings_.empty() || !mappings_[0]) {
+    throw InputError(who + " cannot have its " + mebibytes(bytes) + " of host memory, with " +
+                         mebibytes(available) + " free on the node",
+                     "use more nodes or a smaller array, or raise the size of /dev/shm");
+  }
+  Block& mine = blocks_[engine.rank()];
+  mine.ledger = new (mappings_[0].get()) Ledger(block_bytes_);
+  mine.host = mappings_[0].get() + kHeaderBytes;
+  if (memory == Memory::host || !engine.gpu) {
+    // Pages are taken now, so that the next array finds them gone.
+    for (Index at = 0; at < bytes; at += kPageBytes) mine.host[at] = {};
+    return;
+  }
+
+  mine.device = engine.allocate(Memory::gpu, std::max<Index>(bytes, 8));
+  if (mine.device == nullptr) {
+    throw InputError(who + " cannot have its " + mebibytes(bytes) + " of GPU memory, with " +
+                         mebibytes(engine.gpu->free_bytes()) + " free",
+                     "use more GPUs or a smaller array, or keep it on the host");
+  }
+  device_ = {mine.device, [gpu = engine.gpu](std::byte* data) { gpu->release(Memory::gpu, data); }};
+  const Box all{.data = mine.device, .columns = bytes, .memory = memory};
+  if (bytes > 0) engine.gpu->fill(Lane::compute, all, Scalar{type});
+  engine.finish(Lane::compute);
+}
+
+void Store::connect(const std::string& name, Index bytes) {
+  if (engine.node.size() == 1) return;
+  struct Card {
+    int rank;
+    Index bytes;
+    bool has_device;
+    std::array<char, 64> name{};
+    Accelerator::Handle handle{};
+  } mine{engine.rank(), bytes, device_ != nullptr};
+  name.copy(mine.name.data(), mine.name.size() - 1);
+  if (device_) mine.handle = engine.gpu->share(device_.get());
+
+  std::vector<std::pair<int, Block>> peers;
+  bool connected = true;
+  for (const Card& card : engine.node.all_gather(mine)) {
+    if (card.rank == mine.rank) continue;
+    Block block = blocks_[card.rank];
+    if (card.has_device && device_) block.device = engine.gpu->open(card.handle);
+    if (block.device)
+      opened_.emplace_back(block.device, [gpu = engine.gpu](auto* data) { gpu->close(data); });
+    const auto& mapping =
+        mappings_.emplace_back(map_memory(card.name.data(), kHeaderBytes + card.bytes, false));
+    connected = connected && mapping && card.has_device == mine.has_device &&
+                (block.device || !card.has_device);
+    if (!connected) break;
+    block.ledger = reinterpret_cast<Ledger*>(mapping.get());
+    block.host = mapping.get() + kHeaderBytes;
+    peers.emplace_back(card.rank, block);
+  }
+  // All of a node or none, so that two ranks always agree on whether they are in reach.
+  if (std::ranges::count(engine.node.all_gather<char>(connected), 0) == 0) {
+    for (const auto& [rank, block] : peers) blocks_[rank] = block;
+  } else if (memory == Memory::host) {
+    throw InputError("the ranks on " + engine.sites[engine.rank()].host + " cannot share memory",
+                     "give them one /dev/shm");
+  }
+}
+
+void Store::open_window() {
+  const int status = MPI_Win_create(blocks_[engine.rank()].host, block_bytes_, 1, MPI_INFO_NULL,
+                                    engine.ranks.get(), &window_);
+  engine.ranks.refuse_if_any(
+      status == MPI_SUCCESS
+          ? ""
+          : "this MPI cannot make a one-sided window across the nodes; with Open MPI over TCP, "
+            "call allow_tcp_windows() before MPI_Init or set OMPI_MCA_osc=sm,pt2pt, and ask for "
+            "MPI_THREAD_SERIALIZED");
+  check_mpi(MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN));
+  check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_));
+}
+
+Store::~Store() {
+  engine.stores.erase(id);
+  if (std::uncaught_exceptions() > 0) return;
+  if (window_ != MPI_WIN_NULL) {
+    MPI_Win_unlock_all(window_);
+    MPI_Win_free(&window_);
+  }
+  // Device memory may be freed only once nobody has it open.
+  opened_.clear();
+  if (memory == Memory::gpu) MPI_Barrier(engine.node.get());
+}
+
+void Store::synchronise_window() {
+  if (window_ != MPI_WIN_NULL) check_mpi(MPI_Win_sync(window_));
+}
+
+Route Store::route(int owner, Index bytes) const {
+  using enum Route::Path;
+  const Routes::Choice& choice = engine.routes.at(bytes);
+  const Index chunk = engine.is_near(owner) ? choice.chunk_within_node : choice.chunk_between_nodes;
+  if (!reaches(owner)) return {memory == Memory::host ? Route::Path::window : staged, chunk};
+  if (!device_) return {shared_memory, chunk};
+  const bool one_gpu = engine.sites[owner].gpu_uuid == engine.sites[engine.rank()].gpu_uuid;
+  const bool direct = one_gpu ? choice.ipc_on_one_gpu : choice.ipc_between_gpus;
+  return {direct || owner == engine.rank() ? ipc : staged, chunk};
+}
+
+std::pair<Box, Index> Store::locate(int owner, const Region& region) const {
+  Box box = dense(nullptr, Memory::host, blocks_[owner].extents, type);
+  const auto at = [&](int a) { return region.first[a] + distribution.axes()[a].ghosts; };
+  const Index offset = at(0) * box.plane_stride + at(1) * box.row_stride + at(2) * size_of(type);
+  box.planes = region.counts[0];
+  box.rows = region.counts[1];
+  box.columns = region.counts[2] * size_of(type);
+  return {box, offset};
+}
+
+Box Store::box_at(int owner, const Region& region, Memory side) const {
+  auto [box, offset] = locate(owner, region);
+  box.data = base(owner, side) + offset;
+  box.memory = side;
+  return box;
+}
+
+Range Store::span_of(int owner, const Region& region) const {
+  const auto [box, offset] = locate(owner, region);
+  return {offset, offset + (box.planes - 1) * box.plane_stride + (box.rows - 1) * box.row_stride +
+                      box.columns};
+}
+
+std::optional<Box> Store::peek(const Selection& selection, Memory side) {
+  std::array<int, 3> place{};
+  Region region;
+  for (int a = 0; a < 3; ++a) {
+    const Axis& axis = distribution.axes()[a];
+    place[a] = axis.owner(selection[a][0].global.begin);
+    region.first[a] = axis.count_below(place[a], selection[a][0].global.begin);
+    for (const auto& [local, global] : selection[a]) {
+      const Index first = region.first[a] + local;
+      if (axis.count_below(place[a], global.begin) != first ||
+          axis.count_below(place[a], global.end) != first + global.size()) {
+        return std::nullopt;
+      }
+      region.counts[a] += global.size();
+    }
+  }
+  const int owner = distribution.rank_at(place);
+  // A BLAS reads its operands many times, which another GPU's memory is too slow for.
+  const bool elsewhere = engine.sites[owner].gpu_uuid != engine.sites[engine.rank()].gpu_uuid;
+  if (base(owner, side) == nullptr || (side == Memory::gpu && elsewhere)) return std::nullopt;
+  const Index bytes = region.size() * size_of(type);
+  if (route(owner, bytes).path == Route::Path::staged) return std::nullopt;
+  const std::lock_guard held(*blocks_[owner].ledger);
+  if (!blocks_[owner].ledger->is_current(side, span_of(owner, region))) return std::nullopt;
+  engine.beacon->count_fetched(owner, bytes);
+  return box_at(owner, region, side);
+}
+
+Box Store::acquire(Memory side, bool writes) {
+  const int rank = engine.rank();
+  if (side == Memory::gpu && !device_) {
+    throw InputError("rank " + std::to_string(rank) + " has no copy of this array on a GPU",
+                     "make it with Memory::gpu on ranks that have one, or ask for the host's view");
+  }
+  if (block_bytes_ == 0) return {.planes = 0, .rows = 0, .memory = side};
+  if (device_) {
+    const Lock held = engine.lock();
+    if (side == Memory::host) engine.wait(engine.mark(Lane::compute));
+    Ledger& ledger = *blocks_[rank].ledger;
+    const std::lock_guard alone(ledger);
+    if (const Memory leader = ledger.leader().value_or(side); leader != side) {
+      if (std::byte* const host = blocks_[rank].host; !page_lock_) {
+        page_lock_.emplace();
+        if (engine.gpu->lock(host, block_bytes_)) {
+          page_lock_->reset(host, [gpu = engine.gpu](std::byte* data) { gpu->unlock(data); });
+        }
+      }
+      ledger.reconcile([&](Range bytes) {
+        const auto on = [&](Memory where) {
+          return Box{
+              .data = base(rank, where) + bytes.begin, .columns = bytes.size(), .memory = where};
+        };
+        engine.copy(Lane::compute, on(side), on(leader), false);
+      });
+      engine.finish(Lane::compute);
+    }
+    if (writes) ledger.note_write(side, {0, block_bytes_});
+  }
+  return box_at(rank, {{}, distribution.counts(rank)}, side);
+}
+
+void Store::fill(const Scalar& value) {
+  const Lock held = engine.lock();
+  engine.sync();
+  const Box all{.data = base(engine.rank(), home()), .columns = block_bytes_, .memory = home()};
+  if (device_ && block_bytes_ > 0) {
+    Ledger& ledger = *blocks_[engine.rank()].ledger;
+    ledger.note_write(Memory::gpu, {0, block_bytes_});  // All of it, so who led does not matter.
+    engine.gpu->fill(Lane::compute, all, value);
+  } else {
+    fill_on_host(all, value);
+  }
+  engine.sync();
+}
+
+Pending Store::read(int owner, const Region& region, const Box& to, bool pinned) {
+  Memory side = Memory::host;
+  if (device_) {
+    Ledger& ledger = *blocks_[owner].ledger;
+    const std::lock_guard held(ledger);
+    side = ledger.is_current(to.memory, span_of(owner, region)) ? to.memory : *ledger.leader();
+  }
+  engine.copy(Lane::transfer, to, box_at(owner, region, side), pinned && side == Memory::gpu);
+  return side == Memory::gpu || to.memory == Memory::gpu ? engine.mark(Lane::transfer) : nullptr;
+}
+
+void Store::add_across(const Box& to, const Box& from, bool pinned, const Scalar& scale) {
+  const auto add = [&](const Box& sum, const Box& term) {
+    if (sum.memory == Memory::gpu) return engine.gpu->add(Lane::transfer, sum, term, scale);
+    add_on_host(sum, term, scale);
+  };
+  if (to.memory == from.memory) return add(to, from);
+  constexpr Index kChunkElements = Index{1} << 21;
+  const Chunks chunks({to.planes, to.rows, to.columns / size_of(type)}, kChunkElements);
+  const auto scratch = engine.scratch(to.memory, chunks[0].size() * size_of(type));
+  for (Index i = 0; i < chunks.size(); ++i) {
+    const Box term = dense(scratch.get(), to.memory, chunks[i].counts, type);
+    engine.copy(Lane::transfer, term, cut(from, chunks[i], type),
+                pinned || to.memory == Memory::host);
+    if (to.memory == Memory::host) engine.finish(Lane::transfer);
+    add(cut(to, chunks[i], type), term);
+  }
+  engine.finish(Lane::transfer);
+}
+
+void Store::write(Operation operation, int owner, const Region& region, const Box& buffer,
+                  bool pinned, const Scalar& scale) {
+  Ledger& ledger = *blocks_[owner].ledger;
+  std::unique_lock held(ledger, std::defer_lock);
+  if (device_ || operation != Operation::put) held.lock();
+  Memory side = Memory::host;
+  if (device_) {
+    side = ledger.leader().value_or(buffer.memory);
+    ledger.note_write(side, span_of(owner, region));
+  }
+  const Box target = box_at(owner, region, side);
+  const bool uses_gpu = side == Memory::gpu || buffer.memory == Memory::gpu;
+  if (operation == Operation::put) {
+    engine.copy(Lane::transfer, target, buffer, pinned && side == Memory::gpu);
+  } else if (operation == Operation::accumulate) {
+    add_across(target, buffer, pinned, scale);
+  } else {
+    engine.copy(Lane::transfer, buffer, target, false);
+    if (uses_gpu) engine.finish(Lane::transfer);
+    scale.visit([&]<class T>(T amount) {
+      T sum = view_of<T>(buffer)(0) + amount;
+      engine.copy(Lane::transfer, target, box_of(View<T>{.data = &sum, .columns = 1}), false);
+      if (uses_gpu) engine.finish(Lane::transfer);
+    });
+  }
+  if (uses_gpu) engine.finish(Lane::transfer);
+  std::atomic_thread_fence(std::memory_order_release);
+}
+
+}  // namespace hlogn::arrays::detail
