@@ -25,6 +25,7 @@ void print_usage(const std::vector<Command>& commands, std::FILE* to) {
   for (const Command& command : commands)
     fmt::print(to, "  {:<13}{}\n", command.name, command.summary);
   fmt::print(to, "  {:<13}{}\n", "report", "Write a capacity report as one HTML file");
+  fmt::print(to, "  {:<13}{}\n", "monitor", "Show the GPUs, the ranks and their traffic, live");
   fmt::print(to,
              "\nEach has --help and --json. Any program hlogn-NAME runs as hlogn NAME.\n\n"
              "Example:\n  hlogn calibrate --cluster th1a.json\n"
