@@ -1,0 +1,8 @@
+foreach(kernel cannon jacobi)
+  add_executable(hlogn-${kernel} ../${kernel}/main.cpp)
+  target_link_libraries(hlogn-${kernel} PRIVATE hlogn_workloads hlogn::arrays)
+  install(TARGETS hlogn-${kernel})
+endforeach()
+if(HLOGN_HAVE_CUDA)
+  target_sources(hlogn-jacobi PRIVATE ../jacobi/gpu.cu)
+endif()
