@@ -1,0 +1,18 @@
+# Each is built if what it is compared with is installed.
+find_library(GA_LIBRARY NAMES ga-openmpi ga)
+find_library(ARMCI_LIBRARY NAMES armci-openmpi armci)
+find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
+find_path(GA_INCLUDE_DIR ga.h)
+if(GA_LIBRARY AND ARMCI_LIBRARY AND SCALAPACK_LIBRARY AND GA_INCLUDE_DIR)
+  find_package(LAPACK REQUIRED)
+  add_executable(bench-arrays-ga against_ga.cpp)
+  target_include_directories(bench-arrays-ga SYSTEM PRIVATE ${GA_INCLUDE_DIR})
+  target_link_libraries(bench-arrays-ga PRIVATE hlogn::arrays ${GA_LIBRARY} ${ARMCI_LIBRARY}
+                                                ${SCALAPACK_LIBRARY} ${LAPACK_LIBRARIES} gfortran)
+  set_target_properties(bench-arrays-ga PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endif()
+if(TARGET CUDA::cublas)
+  add_executable(bench-arrays-cublas against_cublas.cpp)
+  target_link_libraries(bench-arrays-cublas PRIVATE hlogn::arrays CUDA::cublas)
+  set_target_properties(bench-arrays-cublas PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endif()

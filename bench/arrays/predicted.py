@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Cannon's and Jacobi's predicted times beside their measured ones, on 8 emulated nodes.
+
+    scripts/testbed 8 1gbit bench/arrays/predicted.py FOLDER
+
+It records whatever FOLDER lacks, so a full one is replayed on any host. A prediction sees only the
+probes, and a run of one rank on a block of the same size. The exit status is 1 if one is off by
+over 15%.
+"""
+
+import argparse
+import json
+import math
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import output_of
+
+LIMIT = 0.15
+CLUSTER = {"name": "emulated", "nodes": [{"count": 8}]}
+#: Nodes and series. These nodes share one host's memory and GPU, so several are probed at once.
+PROBES = [
+    (8, "hosts,cpu"),
+    (4, "cpu"),
+    (1, "cpu"),
+    (2, "pingpong,exchange,stream"),
+    (1, "gpu_copies,gpu_rates"),
+    (4, "gpu_launch"),
+]
+
+
+@dataclass(frozen=True)
+class Case:
+    program: str
+    mode: str
+    nodes: int
+    size: int
+    steps: int = 0
+
+    def alone(self) -> "Case":
+        """One rank with as many cells as each of these has."""
+        size = round(self.size / math.sqrt(self.nodes))
+        return Case(self.program, self.mode, 1, size, self.steps)
+
+
+CASES = [
+    Case("cannon", "mpi", 4, 1536),
+    Case("cannon", "mpi", 4, 2560),
+    Case("jacobi", "mpi", 4, 2048, 100),
+    Case("jacobi", "mpi", 8, 1024, 400),
+    Case("jacobi", "mpi", 8, 6144, 20),
+    Case("cannon", "cuda", 4, 2048),
+    Case("jacobi", "cuda", 4, 8192, 100),
+]
+
+
+class Study:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.folder: Path = options.folder
+        self.programs: Path = options.build.resolve() / "bin"
+        self.repeat: int = options.repeat
+
+    def record(self, name: str, nodes: int, program: str, words: str) -> Path:
+        log = self.folder / f"{name}.jsonl"
+        if not log.exists():
+            launch = ["mpirun", "-n", nodes, "--map-by", "node", self.programs / f"hlogn-{program}"]
+            log.write_text(output_of(*launch, *words.split()))
+        return log
+
+    def probe(self, nodes: int, series: str) -> Path:
+        words = f"--series {series} --max-bytes {1 << 20 if nodes == 2 else 4 << 20}"
+        return self.record(f"probe-{nodes}-{series.split(',')[0]}", nodes, "probe", words)
+
+    def run(self, case: Case) -> Path:
+        words = f"--mode {case.mode} --size {case.size} --repeat {self.repeat} --json"
+        words += f" --steps {case.steps}" if case.steps else ""
+        return self.record(f"{case.program}-{case.mode}-{case.nodes}-{case.size}", case.nodes, case.program, words)
+
+    def predict(self, case: Case, logs: list[Path]) -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            cluster, machine = Path(scratch, "cluster.json"), Path(scratch, "machine.json")
+            cluster.write_text(json.dumps(CLUSTER))
+            hlogn = self.programs / "hlogn"
+            output_of(hlogn, "calibrate", "--cluster", cluster, "--out", machine, "--measurements", *logs)
+            settings = f"n={case.size},mode={case.mode}" + (f",steps={case.steps}" if case.steps else "")
+            question = f"--workload {case.program} --set {settings} --nodes {case.nodes} --ranks-per-node 1 --json"
+            answer = output_of(hlogn, "predict", "--machine", machine, *question.split())
+        return float(json.loads(answer)["predictions"][0]["seconds"])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
+    parser.add_argument("--repeat", type=int, default=5, help="default: 5")
+    parser.add_argument("--no-gpu", dest="gpu", action="store_false")
+    parser.add_argument("--record-only", action="store_true")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    study = Study(options)
+    probes = [study.probe(*each) for each in PROBES if options.gpu or "gpu" not in each[1]]
+    met = True
+    for case in [case for case in CASES if options.gpu or case.mode != "cuda"]:
+        rate, log = study.run(case.alone()), study.run(case)
+        if options.record_only:
+            continue
+        predicted = study.predict(case, [*probes, rate])
+        measured = statistics.median(json.loads(line)["seconds"] for line in log.read_text().splitlines())
+        error = predicted / measured - 1
+        met &= abs(error) <= LIMIT
+        print(f"{log.stem}: predicted {predicted:.4f} s, measured {measured:.4f} s, {error:+.1%}")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
