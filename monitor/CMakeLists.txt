@@ -26,4 +26,5 @@ if(HTTPLIB_HEADER_DIR IN_LIST HTTPLIB_INCLUDE_DIRS OR HTTPLIB_HEADER_DIR STREQUA
 endif()
 # It works once a second, and optimising its libraries' templates takes longer than that saves.
 target_compile_options(hlogn-monitor PRIVATE -O0)
+hlogn_unity(hlogn-monitor)
 install(TARGETS hlogn-monitor)

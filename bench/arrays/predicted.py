@@ -78,22 +78,30 @@ class Study:
     def run(self, case: Case) -> Path:
         words = f"--mode {case.mode} --size {case.size} --repeat {self.repeat} --json"
         words += f" --steps {case.steps}" if case.steps else ""
-        return self.record(f"{case.program}-{case.mode}-{case.nodes}-{case.size}", case.nodes, case.program, words)
+        return self.record(
+            f"{case.program}-{case.mode}-{case.nodes}-{case.size}", case.nodes, case.program, words
+        )
 
     def predict(self, case: Case, logs: list[Path]) -> float:
         with tempfile.TemporaryDirectory() as scratch:
             cluster, machine = Path(scratch, "cluster.json"), Path(scratch, "machine.json")
             cluster.write_text(json.dumps(CLUSTER))
             hlogn = self.programs / "hlogn"
-            output_of(hlogn, "calibrate", "--cluster", cluster, "--out", machine, "--measurements", *logs)
-            settings = f"n={case.size},mode={case.mode}" + (f",steps={case.steps}" if case.steps else "")
+            output_of(
+                hlogn, "calibrate", "--cluster", cluster, "--out", machine, "--measurements", *logs
+            )
+            settings = f"n={case.size},mode={case.mode}" + (
+                f",steps={case.steps}" if case.steps else ""
+            )
             question = f"--workload {case.program} --set {settings} --nodes {case.nodes} --ranks-per-node 1 --json"
             answer = output_of(hlogn, "predict", "--machine", machine, *question.split())
         return float(json.loads(answer)["predictions"][0]["seconds"])
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     parser.add_argument("--repeat", type=int, default=5, help="default: 5")
@@ -109,7 +117,9 @@ def main() -> int:
         if options.record_only:
             continue
         predicted = study.predict(case, [*probes, rate])
-        measured = statistics.median(json.loads(line)["seconds"] for line in log.read_text().splitlines())
+        measured = statistics.median(
+            json.loads(line)["seconds"] for line in log.read_text().splitlines()
+        )
         error = predicted / measured - 1
         met &= abs(error) <= LIMIT
         print(f"{log.stem}: predicted {predicted:.4f} s, measured {measured:.4f} s, {error:+.1%}")

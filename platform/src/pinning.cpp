@@ -53,4 +53,9 @@ bool pin_threads(const CoreShare& share, int threads) {
   return pinned;
 }
 
+void unpin_thread(const CoreShare& share) {
+  const cpu_set_t mask = mask_of(share.cores);
+  sched_setaffinity(0, sizeof mask, &mask);
+}
+
 }  // namespace hlogn::platform

@@ -5,7 +5,8 @@ if(NOT BLAS_FOUND)
 endif()
 
 add_library(hlogn_arrays STATIC src/algebra.cpp src/arrays.cpp src/distribution.cpp src/engine.cpp
-                                src/ghosts.cpp src/host.cpp src/routes.cpp src/store.cpp src/transfer.cpp)
+                                src/ghosts.cpp src/host.cpp src/routes.cpp src/segment.cpp
+                                src/store.cpp src/transfer.cpp)
 add_library(hlogn::arrays ALIAS hlogn_arrays)
 set_target_properties(hlogn_arrays PROPERTIES EXPORT_NAME arrays)
 target_include_directories(hlogn_arrays PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -17,5 +18,6 @@ if(HLOGN_HAVE_CUDA)
   set_source_files_properties(src/cuda_accelerator.cu PROPERTIES
                               COMPILE_DEFINITIONS HLOGN_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 endif()
+hlogn_unity(hlogn_arrays)
 install(TARGETS hlogn_arrays EXPORT hlogn_runtime)
 install(DIRECTORY include/ TYPE INCLUDE)

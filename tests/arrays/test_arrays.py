@@ -24,7 +24,11 @@ def paths_of(jobs):
 def test_sequences_on_one_to_six_ranks_equal_a_serial_array(job):
     paths = paths_of(job("tests/check-arrays --gpu none,pretend,staged,mixed", 6))
     assert len(paths) == 4 * 6
-    assert [paths[gpu, 6] for gpu in ("none", "pretend", "staged")] == ["shared_memory", "ipc", "staged"]
+    assert [paths[gpu, 6] for gpu in ("none", "pretend", "staged")] == [
+        "shared_memory",
+        "ipc",
+        "staged",
+    ]
 
 
 def test_they_do_so_across_nodes(job, testbed):
@@ -36,8 +40,16 @@ def test_they_do_so_across_nodes(job, testbed):
 def test_the_machine_picks_the_path_and_the_chunk(job, hlogn):
     def route(latency, within_gpu):
         copy = {"latency": latency, "bandwidth": "10 GB/s"}
-        figures = {"h2d": copy, "d2h": copy, "shm": copy, "d2d": {"latency": "1 us", "bandwidth": within_gpu}}
-        hlogn.write("c.json", {"name": "c", "nodes": [{"count": 1, "cores": 2, "gpus": 1}], "published": figures})
+        figures = {
+            "h2d": copy,
+            "d2h": copy,
+            "shm": copy,
+            "d2d": {"latency": "1 us", "bandwidth": within_gpu},
+        }
+        hlogn.write(
+            "c.json",
+            {"name": "c", "nodes": [{"count": 1, "cores": 2, "gpus": 1}], "published": figures},
+        )
         hlogn.run("calibrate --cluster c.json --out m.json")
         line = "tests/check-arrays --gpu pretend --from 2 --seeds 0 --turns 1 --machine m.json"
         (answer,) = job(line, 2)
@@ -52,7 +64,12 @@ def test_the_machine_picks_the_path_and_the_chunk(job, hlogn):
 
 @pytest.mark.parametrize(
     ("line", "ranks", "active"),
-    [("cannon --size 101", 5, 4), ("cannon --size 2", 9, 9), ("jacobi --size 37", 6, 6), ("jacobi --size 1 --steps 3", 3, 3)],
+    [
+        ("cannon --size 101", 5, 4),
+        ("cannon --size 2", 9, 9),
+        ("jacobi --size 37", 6, 6),
+        ("jacobi --size 1 --steps 3", 3, 3),
+    ],
 )
 def test_the_programs_verify_on_uneven_and_empty_blocks(job, line, ranks, active):
     (run,) = job(f"bin/hlogn-{line} --json", ranks)
@@ -73,7 +90,9 @@ def test_the_programs_refuse_bad_input(job, line, words):
 
 
 def test_the_programs_take_under_half_the_lines_of_their_twins():
-    done = subprocess.run([sys.executable, ROOT / "bench/arrays/twins.py", "lines"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, ROOT / "bench/arrays/twins.py", "lines"], capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout.count(": met")) == (0, 2), done.stdout + done.stderr
 
 

@@ -11,7 +11,13 @@ import pytest
 
 def nvidia_smi(*fields):
     """The first GPU's figures."""
-    command = ["nvidia-smi", "-i", "0", f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits"]
+    command = [
+        "nvidia-smi",
+        "-i",
+        "0",
+        f"--query-gpu={','.join(fields)}",
+        "--format=csv,noheader,nounits",
+    ]
     return subprocess.run(command, capture_output=True, text=True).stdout.strip().split(", ")
 
 
@@ -48,7 +54,13 @@ def test_the_monitor_agrees_with_nvidia_smi(build_dir, launch, tmp_path):
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     line = "bin/hlogn-jacobi --mode cuda --size 4096 --steps 100000"
-    launch(line, 2, HLOGN_MONITOR=str(tmp_path), CUDA_DEVICE_ORDER="PCI_BUS_ID", CUDA_VISIBLE_DEVICES="0")
+    launch(
+        line,
+        2,
+        HLOGN_MONITOR=str(tmp_path),
+        CUDA_DEVICE_ORDER="PCI_BUS_ID",
+        CUDA_VISIBLE_DEVICES="0",
+    )
     deadline = time.monotonic() + 60
     while not any(job["traffic"] for job in state()["jobs"]):
         assert time.monotonic() < deadline
@@ -72,7 +84,10 @@ def test_the_monitor_agrees_with_nvidia_smi(build_dir, launch, tmp_path):
         mine = [gpu[key] / unit for gpu in ours]
         around = [float(row[column]) for row in theirs]
         print(field, mine, around)
-        beyond = [max(min(around[i : i + 2]) - value, value - max(around[i : i + 2]), 0) for i, value in enumerate(mine)]
+        beyond = [
+            max(min(around[i : i + 2]) - value, value - max(around[i : i + 2]), 0)
+            for i, value in enumerate(mine)
+        ]
         assert statistics.median(beyond) <= tolerance
     assert [ours[0]["name"], ours[0]["uuid"]] == nvidia_smi("name", "uuid")
     assert [rank["gpu"] for rank in state()["jobs"][0]["ranks"]] == 2 * [ours[0]["uuid"]]

@@ -29,7 +29,9 @@ class Monitor:
         self.environment["LD_LIBRARY_PATH"] = ":".join(libraries)
 
     def run(self, *words, status=0):
-        done = subprocess.run([self.program, *words], env=self.environment, capture_output=True, text=True, timeout=20)
+        done = subprocess.run(
+            [self.program, *words], env=self.environment, capture_output=True, text=True, timeout=20
+        )
         assert done.returncode == status, done.stderr
         return done.stderr if status else done.stdout
 
@@ -37,7 +39,11 @@ class Monitor:
         return json.loads(self.run("--json"))
 
     def start(self, *words):
-        self.started.append(subprocess.Popen([self.program, *words], env=self.environment, stdout=subprocess.PIPE, text=True))
+        self.started.append(
+            subprocess.Popen(
+                [self.program, *words], env=self.environment, stdout=subprocess.PIPE, text=True
+            )
+        )
         return self.started[-1]
 
     def serve(self):
@@ -49,8 +55,18 @@ class Monitor:
     def leave_rank(self, rank, age=0, **changes):
         """As a job's rank would."""
         link = {"from": rank, "to": 0, "bytes": 5e6, "bytes_per_second": 2e6}
-        record = {"format": "hlogn-rank", "version": 1, "job": "j", "program": "solver", "rank": rank,
-                  "ranks": 40, "host": "far", "pid": 7, "gpu": "", "traffic": [link]}
+        record = {
+            "format": "hlogn-rank",
+            "version": 1,
+            "job": "j",
+            "program": "solver",
+            "rank": rank,
+            "ranks": 40,
+            "host": "far",
+            "pid": 7,
+            "gpu": "",
+            "traffic": [link],
+        }
         file = self.folder / f"rank-j-{rank}.json"
         file.write_text(json.dumps(record | changes))
         os.utime(file, (time.time() - age,) * 2)
@@ -77,8 +93,14 @@ def test_it_works_without_a_gpu_or_a_job(monitor):
 def test_it_gives_the_figures_of_nvml(monitor):
     monitor.pretend_gpus()
     first, second = monitor.state()["nodes"][0]["gpus"]
-    assert (first["load_percent"], first["power_watts"], first["memory_used_bytes"]) == (87, 312.5, 20 << 30)
-    assert [(each["name"], each["memory_bytes"]) for each in first["processes"]] == [("hlogn-monitor", 3 << 30)]
+    assert (first["load_percent"], first["power_watts"], first["memory_used_bytes"]) == (
+        87,
+        312.5,
+        20 << 30,
+    )
+    assert [(each["name"], each["memory_bytes"]) for each in first["processes"]] == [
+        ("hlogn-monitor", 3 << 30)
+    ]
     assert (second["power_watts"], second["processes"]) == (None, [])
     assert "7% load  20480 of 81920 MiB  ? of 700 W" in monitor.run("--once")
 
@@ -109,7 +131,9 @@ def test_old_and_broken_records_are_marked_or_left_out(monitor):
     (job,) = state["jobs"]
     assert [(rank["rank"], rank["silent"]) for rank in job["ranks"]] == [(1, False), (2, True)]
     assert [link["bytes_per_second"] for link in job["traffic"]] == [2e6, 0]
-    assert sorted(note.split()[0] for note in state["notes"]) == [f"rank-j-{n}.json" for n in (4, 5, 6, 7)]
+    assert sorted(note.split()[0] for note in state["notes"]) == [
+        f"rank-j-{n}.json" for n in (4, 5, 6, 7)
+    ]
     assert "rank 1 on a?[2Jb" in monitor.run("--once")
 
 
@@ -125,7 +149,9 @@ def test_the_server_is_read_only_and_on_loopback(monitor):
     assert {status(method, "/state.json") for method in ("POST", "PUT", "DELETE")} == {405}
     assert status("GET", "/state.json", Host="elsewhere.example") == 403
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    assert [row[1] for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"] == [f"0100007F:{port:04X}"]
+    assert [row[1] for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"] == [
+        f"0100007F:{port:04X}"
+    ]
     assert "another --port" in monitor.run("--port", str(port), status=2)
 
 
@@ -160,7 +186,9 @@ def test_the_page_follows_a_running_job_and_keeps_names_as_text(monitor, launch)
         expect(cell).to_contain_text("B/s")
         expect(cell).not_to_have_attribute("title", cell.get_attribute("title"))
         (job,) = monitor.state()["jobs"]
-        assert [(link["from"], link["to"], link["bytes"] % (8 * 300)) for link in job["traffic"]] == [(0, 1, 0), (1, 0, 0)]
+        assert [
+            (link["from"], link["to"], link["bytes"] % (8 * 300)) for link in job["traffic"]
+        ] == [(0, 1, 0), (1, 0, 0)]
         os.killpg(running.pid, signal.SIGTERM)
         running.communicate()
         for file in monitor.folder.glob("rank-*.json"):

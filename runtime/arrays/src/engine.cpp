@@ -55,12 +55,18 @@ Engine::Engine(MPI_Comm parent, const Options& options)
                           : "arrays on GPUs or several nodes need a helper thread; start MPI "
                             "with MPI_Init_thread and MPI_THREAD_SERIALIZED");
   beacon.emplace(ranks, sites[rank()].gpu_uuid);
-  if (needs_helper) helper_ = std::jthread([this](const std::stop_token& stop) { help(stop); });
+  if (!needs_helper) return;
+  helper_ = std::jthread([this, cores](const std::stop_token& stop) {
+    platform::unpin_thread(cores);
+    help(stop);
+  });
 }
 
 Engine::~Engine() {
   if (std::uncaught_exceptions() == 0) sync();
   helper_ = {};
+  // An answer may have arrived before its sender has noticed.
+  if (std::uncaught_exceptions() == 0) wait([this] { return tasks_.empty(); });
   tasks_.clear();
   abandoned.clear();
   empty_pool();
@@ -143,7 +149,7 @@ void Engine::start(Task task, const std::shared_ptr<Progress>& progress) {
 void Engine::wait(Pending work) try {
   for (Index polls = 0; !has_ended(work); ++polls) {
     // An order is rare, and looking for one doubles the time of a poll.
-    if (!tasks_.empty() || polls % 4 == 3) poll();
+    if (!tasks_.empty() || (polls % 4 == 3 && ranks.size() > 1)) poll();
     if (polls > kEagerPolls && polls % 16 == 0) std::this_thread::yield();
   }
 } catch (const std::exception& error) {

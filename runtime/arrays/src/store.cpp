@@ -1,12 +1,5 @@
 #include "store.hpp"
 
-#include <cstring>
-#include <random>
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <hlogn/platform/host.hpp>
 
 #include "host.hpp"
@@ -14,39 +7,9 @@
 namespace hlogn::arrays::detail {
 namespace {
 
-constexpr Index kPageBytes = 4096;
 /// The ledger lies before the block.
 constexpr Index kHeaderBytes = 8192;
 static_assert(sizeof(Ledger) <= kHeaderBytes);
-
-/// Zeroed memory that other processes can map by its name, or private memory if that is empty.
-/// Null if it fails.
-std::shared_ptr<std::byte> map_memory(const std::string& name, Index bytes, bool creates) {
-  void* data = MAP_FAILED;
-  constexpr int access = PROT_READ | PROT_WRITE;
-  if (name.empty()) {
-    data = mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  } else if (const int file =
-                 shm_open(name.c_str(), O_RDWR | (creates ? O_CREAT | O_EXCL : 0), 0600);
-             file >= 0) {
-    // Reserved now, since a page that a full /dev/shm cannot give later is a crash.
-    if (!creates || posix_fallocate(file, 0, bytes) == 0) {
-      data = mmap(nullptr, bytes, access, MAP_SHARED, file, 0);
-    }
-    close(file);
-  }
-  if (data == MAP_FAILED) return nullptr;
-  madvise(data, bytes, MADV_HUGEPAGE);
-  return {static_cast<std::byte*>(data), [bytes](std::byte* pages) { munmap(pages, bytes); }};
-}
-
-/// A name in /dev/shm for as long as the node's ranks take to map it.
-struct SharedName {
-  std::string text;
-  ~SharedName() {
-    if (!text.empty()) shm_unlink(text.c_str());
-  }
-};
 
 std::string mebibytes(Index bytes) { return std::to_string(divide_up(bytes, 1 << 20)) + " MiB"; }
 
@@ -66,9 +29,7 @@ Store::Store(Engine& engine, Type type, const Distribution& distribution, const 
   }
   block_bytes_ = Region{{}, blocks_[engine.rank()].extents}.size() * size_of(type);
   const Index bytes = block_bytes_ + ghosts.outbox_bytes();
-  const SharedName name{engine.node.size() == 1 ? ""
-                                                : "/hlogn-" + std::to_string(getpid()) + "-" +
-                                                      std::to_string(std::random_device{}())};
+  std::optional<Segment> segment;
   const auto on_all_ranks = [&](const auto& step) {
     std::string problem;
     try {
@@ -78,36 +39,38 @@ Store::Store(Engine& engine, Type type, const Distribution& distribution, const 
     }
     engine.ranks.refuse_if_any(problem);
   };
-  on_all_ranks([&] { allocate(name.text, bytes); });
+  on_all_ranks([&] { allocate(segment, bytes); });
   on_all_ranks([&] {
-    connect(name.text, bytes);
+    connect(segment->address());
     ghosts.reserve(*this);
   });
   if (memory == Memory::host && engine.nodes > 1) open_window();
   engine.stores[id] = this;
 }
 
-void Store::allocate(const std::string& name, Index bytes) {
+void Store::allocate(std::optional<Segment>& segment, Index bytes) {
   const std::string who =
       "rank " + std::to_string(engine.rank()) + " on " + engine.sites[engine.rank()].host;
   const Index available = platform::available_memory_bytes();
+  // A GPU's block takes host memory only where the host's copy comes to be used.
+  const bool on_host = memory == Memory::host || !engine.gpu;
   double on_node = 0;
-  for (const Index each : engine.node.all_gather(bytes)) on_node += each;
-  if (on_node <= available) mappings_.push_back(map_memory(name, kHeaderBytes + bytes, true));
-  if (mappings_.empty() || !mappings_[0]) {
+  for (const Index each : engine.node.all_gather(on_host ? bytes : 0)) on_node += each;
+  if (!on_host) allocate_on_gpu(who, bytes);
+  if (on_node <= available) segment.emplace(kHeaderBytes + bytes, engine.node.size() > 1, on_host);
+  if (!segment || !segment->data()) {
     throw InputError(who + " cannot have its " + mebibytes(bytes) + " of host memory, with " +
                          mebibytes(available) + " free on the node",
-                     "use more nodes or a smaller array, or raise the size of /dev/shm");
+                     "use more nodes or a smaller array");
   }
+  mappings_.push_back(segment->data());
   Block& mine = blocks_[engine.rank()];
   mine.ledger = new (mappings_[0].get()) Ledger(block_bytes_);
   mine.host = mappings_[0].get() + kHeaderBytes;
-  if (memory == Memory::host || !engine.gpu) {
-    // Pages are taken now, so that the next array finds them gone.
-    for (Index at = 0; at < bytes; at += kPageBytes) mine.host[at] = {};
-    return;
-  }
+}
 
+void Store::allocate_on_gpu(const std::string& who, Index bytes) {
+  Block& mine = blocks_[engine.rank()];
   mine.device = engine.allocate(Memory::gpu, std::max<Index>(bytes, 8));
   if (mine.device == nullptr) {
     throw InputError(who + " cannot have its " + mebibytes(bytes) + " of GPU memory, with " +
@@ -120,16 +83,14 @@ void Store::allocate(const std::string& name, Index bytes) {
   engine.finish(Lane::compute);
 }
 
-void Store::connect(const std::string& name, Index bytes) {
+void Store::connect(const Segment::Address& address) {
   if (engine.node.size() == 1) return;
   struct Card {
     int rank;
-    Index bytes;
+    Segment::Address address;
     bool has_device;
-    std::array<char, 64> name{};
     Accelerator::Handle handle{};
-  } mine{engine.rank(), bytes, device_ != nullptr};
-  name.copy(mine.name.data(), mine.name.size() - 1);
+  } mine{engine.rank(), address, device_ != nullptr};
   if (device_) mine.handle = engine.gpu->share(device_.get());
 
   std::vector<std::pair<int, Block>> peers;
@@ -140,8 +101,7 @@ void Store::connect(const std::string& name, Index bytes) {
     if (card.has_device && device_) block.device = engine.gpu->open(card.handle);
     if (block.device)
       opened_.emplace_back(block.device, [gpu = engine.gpu](auto* data) { gpu->close(data); });
-    const auto& mapping =
-        mappings_.emplace_back(map_memory(card.name.data(), kHeaderBytes + card.bytes, false));
+    const auto& mapping = mappings_.emplace_back(Segment::map(card.address));
     connected = connected && mapping && card.has_device == mine.has_device &&
                 (block.device || !card.has_device);
     if (!connected) break;
@@ -154,7 +114,7 @@ void Store::connect(const std::string& name, Index bytes) {
     for (const auto& [rank, block] : peers) blocks_[rank] = block;
   } else if (memory == Memory::host) {
     throw InputError("the ranks on " + engine.sites[engine.rank()].host + " cannot share memory",
-                     "give them one /dev/shm");
+                     "give them one /dev/shm with room for it");
   }
 }
 

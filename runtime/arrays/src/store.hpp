@@ -4,6 +4,7 @@
 #include "engine.hpp"
 #include "ghosts.hpp"
 #include "ledger.hpp"
+#include "segment.hpp"
 
 namespace hlogn::arrays::detail {
 
@@ -63,8 +64,9 @@ class Store {
     Triple extents{};
   };
 
-  void allocate(const std::string& name, Index bytes);
-  void connect(const std::string& name, Index bytes);
+  void allocate(std::optional<Segment>& segment, Index bytes);
+  void allocate_on_gpu(const std::string& who, Index bytes);
+  void connect(const Segment::Address& address);
   void open_window();
   [[nodiscard]] Box box_at(int owner, const Region& region, Memory side) const;
   [[nodiscard]] Range span_of(int owner, const Region& region) const;

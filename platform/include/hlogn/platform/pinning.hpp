@@ -31,4 +31,7 @@ struct CoreShare {
 /// Threads started later inherit the caller's one core, so start CUDA first.
 bool pin_threads(const CoreShare& share, int threads);
 
+/// Lets the calling thread run on any of the share's cores, whatever it has inherited.
+void unpin_thread(const CoreShare& share);
+
 }  // namespace hlogn::platform
