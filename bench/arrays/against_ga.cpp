@@ -1,6 +1,6 @@
-// Host transfers and multiplication beside Global Arrays, in one job and on one BLAS. Rank 0
-// reaches into the last rank's block while the others wait in a sync; each timing ends with that
-// sync.
+// Host transfers and multiplication beside Global Arrays, in one job and on one BLAS. Rank 0 walks
+// through the last rank's block, patch by patch, while the others wait in a sync; each timing ends
+// with that sync.
 //
 //   mpirun -n 4 bench-arrays-ga [--size 4096] [--product 2048]
 
@@ -68,31 +68,45 @@ void compare(const platform::Communicator& world, int size, int product) {
     contest(
         world, name, calls, 7,
         [&] {
-          for (int i = 0; i < mine; ++i) ours();
+          for (int i = 0; i < mine; ++i) ours(i);
           runtime.sync();
         },
         [&] {
-          for (int i = 0; i < mine; ++i) peers();
+          for (int i = 0; i < mine; ++i) peers(i);
           GA_Sync();
         });
   };
   const bool apart = runtime.site(0).node != runtime.site(world.size() - 1).node;
   Both a(runtime, size);
+  const Patch block = a.ours.distribution().patch(world.size() - 1);
   for (const int edge : {1, 16, 128, apart ? 512 : 1024}) {
-    const Patch patch{{size - edge, size}, {size - edge, size}};
-    std::vector<double> values(patch.size());
-    const int calls = std::clamp((apart ? 1 << 16 : 1 << 22) / (edge * edge), 1, apart ? 50 : 2000);
+    const int down = block[0].size() / edge;
+    const int across = block[1].size() / edge;
+    if (down * across == 0) continue;
+    const auto patch = [&](int i) {
+      const arrays::Index top = block[0].begin + i / across % down * edge;
+      const arrays::Index left = block[1].begin + i % across * edge;
+      return Patch{{top, top + edge}, {left, left + edge}};
+    };
+    std::vector<double> values(edge * edge);
+    double* const data = values.data();
+    const int calls =
+        std::clamp((apart ? 1 << 17 : 1 << 22) / (edge * edge), 1, apart ? 100 : 2000);
     const std::string shape = " " + std::to_string(edge) + " x " + std::to_string(edge);
     double one = 1;
     both(
-        "get" + shape, calls, [&] { a.ours.get(patch, values); },
-        [&] { a.on_peers(NGA_Get, patch, values.data()); });
+        "get" + shape, calls, [&](int i) { a.ours.get(patch(i), values); },
+        [&](int i) { a.on_peers(NGA_Get, patch(i), data); });
     both(
-        "put" + shape, calls, [&] { a.ours.put(patch, values); },
-        [&] { a.on_peers(NGA_Put, patch, values.data()); });
+        "put" + shape, calls, [&](int i) { a.ours.put(patch(i), values); },
+        [&](int i) { a.on_peers(NGA_Put, patch(i), data); });
     both(
-        "accumulate" + shape, calls, [&] { a.ours.accumulate(patch, values); },
-        [&] { a.on_peers(NGA_Acc, patch, values.data(), &one); });
+        "accumulate" + shape, calls, [&](int i) { a.ours.accumulate(patch(i), values); },
+        [&](int i) { a.on_peers(NGA_Acc, patch(i), data, &one); });
+    if (edge > 1) continue;
+    both(
+        "put, one element again", calls, [&](int) { a.ours.put(patch(0), values); },
+        [&](int) { a.on_peers(NGA_Put, patch(0), data); });
   }
   a.require_equal();
 
@@ -110,6 +124,9 @@ void compare(const platform::Communicator& world, int size, int product) {
 
 int run(const platform::Communicator& world, const std::vector<std::string>& arguments) {
   const platform::Options options(arguments, {"--size", "--product"}, {});
+  // Its fastest settings. The second gives up the order of one rank's puts, which hlogn keeps.
+  setenv("ARMCI_STRIDED_METHOD", "DIRECT", 0);
+  setenv("ARMCI_RMA_ATOMICITY", "0", 0);
   GA_Initialize();
   // Room for the buffers of its multiplication, which is faster with large ones.
   MA_init(C_DBL, 1 << 26, 1 << 26);

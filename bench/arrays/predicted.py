@@ -93,7 +93,8 @@ class Study:
             settings = f"n={case.size},mode={case.mode}" + (
                 f",steps={case.steps}" if case.steps else ""
             )
-            question = f"--workload {case.program} --set {settings} --nodes {case.nodes} --ranks-per-node 1 --json"
+            question = f"--workload {case.program} --set {settings} --nodes {case.nodes}"
+            question += " --ranks-per-node 1 --json"
             answer = output_of(hlogn, "predict", "--machine", machine, *question.split())
         return float(json.loads(answer)["predictions"][0]["seconds"])
 

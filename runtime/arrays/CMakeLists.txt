@@ -6,7 +6,7 @@ endif()
 
 add_library(hlogn_arrays STATIC src/algebra.cpp src/arrays.cpp src/distribution.cpp src/engine.cpp
                                 src/ghosts.cpp src/host.cpp src/routes.cpp src/segment.cpp
-                                src/store.cpp src/transfer.cpp)
+                                src/store.cpp src/transfer.cpp src/window.cpp)
 add_library(hlogn::arrays ALIAS hlogn_arrays)
 set_target_properties(hlogn_arrays PROPERTIES EXPORT_NAME arrays)
 target_include_directories(hlogn_arrays PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

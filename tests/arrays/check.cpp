@@ -42,6 +42,7 @@ void check_job(const platform::Communicator& ranks, const std::string& gpu,
   }
   concurrent_additions_lose_nothing(trial, memory,
                                     given.integer("--turns", 1, 1000000).value_or(20));
+  a_ranks_own_calls_keep_their_order(trial, memory);
   a_busy_owner_is_served(trial, memory);
   if (trial.pretend) nothing_is_copied_twice(trial);
   inquiries_agree(trial);

@@ -27,6 +27,29 @@ inline void concurrent_additions_lose_nothing(Trial& trial, Memory memory, Index
   trial.expect_equal(drawn);
 }
 
+/// With no sync between them, on elements that every rank takes from its neighbour's block.
+inline void a_ranks_own_calls_keep_their_order(Trial& trial, Memory memory) {
+  const Index ranks = trial.runtime.ranks();
+  const Index each = 2000;
+  Array<double> array(trial.runtime, {ranks * each}, {.memory = memory});
+  for (const Index shift : {0, 1}) {
+    const Index first = (trial.runtime.rank() + shift) % ranks * each;
+    const Patch all{{first, first + each}};
+    const Patch head{{first, first + 1}};
+    array.put(all, std::vector<double>(each, 1));
+    array.accumulate(head, std::array{2.0});
+    expect(array.fetch_add({first}, 4) == 3);
+    array.accumulate(all, std::vector<double>(each, 8));
+    array.put(head, std::array{16.0});
+    array.accumulate(head, std::array{32.0});
+    std::vector<double> values(each);
+    if (shift == 0) values = trial.download(array.read());
+    if (shift == 1) array.get(all, values);
+    expect(values.front() == 48 && values.back() == 9);
+    trial.runtime.sync();
+  }
+}
+
 /// The last rank only watches its own memory, until rank 0 has got its data and says so there.
 inline void a_busy_owner_is_served(Trial& trial, Memory memory) {
   const Index last = trial.runtime.ranks() - 1;
@@ -40,6 +63,7 @@ inline void a_busy_owner_is_served(Trial& trial, Memory memory) {
     std::vector<double> values(each);
     data.get({{last * each, (last + 1) * each}}, values);
     flags.put({{last, last + 1}}, std::array{std::int64_t(values.back())});
+    trial.runtime.fence();
   }
   for (const platform::Timer timer; trial.runtime.rank() == last && *flag != 5;)
     expect(timer.seconds() < 20);

@@ -1,4 +1,5 @@
 #include <climits>
+#include <set>
 
 #include <hlogn/arrays/algebra.hpp>
 

@@ -23,6 +23,7 @@ Runtime::~Runtime() = default;
 
 int Runtime::rank() const { return engine_->rank(); }
 int Runtime::ranks() const { return engine_->ranks.size(); }
+void Runtime::fence() { engine_->fence(); }
 void Runtime::sync() { engine_->sync(); }
 Lock Runtime::pause() { return engine_->lock(); }
 

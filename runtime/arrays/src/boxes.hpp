@@ -15,6 +15,12 @@ struct Region {
   Triple counts{};
 
   [[nodiscard]] Index size() const { return counts[0] * counts[1] * counts[2]; }
+  [[nodiscard]] bool overlaps(const Region& other) const {
+    const auto on = [&](int a) {
+      return first[a] < other.first[a] + other.counts[a] && other.first[a] < first[a] + counts[a];
+    };
+    return on(2) && on(1) && on(0);
+  }
   /// A part of this one, which is given from this one's corner.
   [[nodiscard]] Region part(const Region& inner) const {
     return {{first[0] + inner.first[0], first[1] + inner.first[1], first[2] + inner.first[2]},

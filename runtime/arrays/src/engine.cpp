@@ -160,29 +160,36 @@ void Engine::finish(Lane lane) {
   for (Pending work = mark(lane); !has_ended(work);) std::this_thread::yield();
 }
 
-void Engine::flush() {
-  for (const auto& [window, owner] : unflushed_) check_mpi(MPI_Win_flush(owner, window));
-  unflushed_.clear();
-}
-
 void Engine::complete(Progress& progress) {
   const Lock held = lock();
   wait([&] { return progress.tasks == 0; });
-  if (progress.wrote_to_window) flush();
+}
+
+void Engine::fence() {
+  const Lock held = lock();
+  wait([this] { return own_tasks_ == 0; });
+  for (const auto& [id, store] : stores) {
+    if (store->window) store->window->flush();
+  }
+}
+
+void Engine::synchronise_windows() {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (const auto& [id, store] : stores) {
+    if (store->window) store->window->synchronise();
+  }
 }
 
 void Engine::sync() {
   const Lock held = lock();
-  wait([this] { return own_tasks_ == 0; });
+  fence();
   wait(mark(Lane::compute));
-  flush();
   if (ranks.size() == 1) return;
-  for (const auto& [id, store] : stores) store->synchronise_window();
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  synchronise_windows();
   MPI_Request barrier = MPI_REQUEST_NULL;
   check_mpi(MPI_Ibarrier(ranks.get(), &barrier));
   wait(pending(barrier));
-  for (const auto& [id, store] : stores) store->synchronise_window();
+  synchronise_windows();
 }
 
 void Engine::agree(const std::string& problem) {

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <list>
 #include <map>
-#include <set>
 #include <thread>
 
 #include <hlogn/arrays.hpp>
@@ -39,7 +38,6 @@ inline constexpr int kGhostTag = 1;
 struct Progress {
   Engine& engine;
   int tasks = 0;
-  bool wrote_to_window = false;
 };
 
 [[nodiscard]] Pending pending(MPI_Request request);
@@ -60,7 +58,8 @@ class Engine {
   /// Serves nobody, so it suits work that depends on no other rank.
   void finish(Lane lane);
   void complete(Progress& progress);
-  void will_flush(MPI_Win window, int owner) { unflushed_.emplace(window, owner); }
+  /// Ends this rank's transfers at both ends.
+  void fence();
   /// After it nobody needs serving, so a blocking collective cannot deadlock.
   void sync();
   /// A sync, after which all ranks throw if any has a problem.
@@ -97,7 +96,7 @@ class Engine {
   void survey(const std::optional<platform::Gpu>& device);
   void poll();
   void help(const std::stop_token& stop);
-  void flush();
+  void synchronise_windows();
   void empty_pool();
 
   std::recursive_mutex mutex_;
@@ -106,7 +105,6 @@ class Engine {
   std::list<std::pair<Task, std::shared_ptr<Progress>>> tasks_;
   int own_tasks_ = 0;
   int tags_ = 0;
-  std::set<std::pair<MPI_Win, int>> unflushed_;
   std::jthread helper_;
 };
 

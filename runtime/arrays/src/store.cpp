@@ -44,7 +44,9 @@ Store::Store(Engine& engine, Type type, const Distribution& distribution, const 
     connect(segment->address());
     ghosts.reserve(*this);
   });
-  if (memory == Memory::host && engine.nodes > 1) open_window();
+  if (memory == Memory::host && engine.nodes > 1) {
+    window.emplace(engine.ranks, blocks_[engine.rank()].host, block_bytes_, type);
+  }
   engine.stores[id] = this;
 }
 
@@ -118,33 +120,19 @@ void Store::connect(const Segment::Address& address) {
   }
 }
 
-void Store::open_window() {
-  const int status = MPI_Win_create(blocks_[engine.rank()].host, block_bytes_, 1, MPI_INFO_NULL,
-                                    engine.ranks.get(), &window_);
-  engine.ranks.refuse_if_any(
-      status == MPI_SUCCESS
-          ? ""
-          : "this MPI cannot make a one-sided window across the nodes; with Open MPI over TCP, "
-            "call allow_tcp_windows() before MPI_Init or set OMPI_MCA_osc=sm,pt2pt, and ask for "
-            "MPI_THREAD_SERIALIZED");
-  check_mpi(MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN));
-  check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_));
-}
-
 Store::~Store() {
   engine.stores.erase(id);
   if (std::uncaught_exceptions() > 0) return;
-  if (window_ != MPI_WIN_NULL) {
-    MPI_Win_unlock_all(window_);
-    MPI_Win_free(&window_);
-  }
+  window.reset();
   // Device memory may be freed only once nobody has it open.
   opened_.clear();
   if (memory == Memory::gpu) MPI_Barrier(engine.node.get());
 }
 
-void Store::synchronise_window() {
-  if (window_ != MPI_WIN_NULL) check_mpi(MPI_Win_sync(window_));
+void Store::await_own_writes(int owner, const Region& region) {
+  if (!window) return;
+  const Lock held = engine.lock();
+  window->keep_order(Operation::get, owner, region);
 }
 
 Route Store::route(int owner, Index bytes) const {
@@ -203,6 +191,7 @@ std::optional<Box> Store::peek(const Selection& selection, Memory side) {
   if (base(owner, side) == nullptr || (side == Memory::gpu && elsewhere)) return std::nullopt;
   const Index bytes = region.size() * size_of(type);
   if (route(owner, bytes).path == Route::Path::staged) return std::nullopt;
+  await_own_writes(owner, region);
   const std::lock_guard held(*blocks_[owner].ledger);
   if (!blocks_[owner].ledger->is_current(side, span_of(owner, region))) return std::nullopt;
   engine.beacon->count_fetched(owner, bytes);
@@ -239,7 +228,9 @@ Box Store::acquire(Memory side, bool writes) {
     }
     if (writes) ledger.note_write(side, {0, block_bytes_});
   }
-  return box_at(rank, {{}, distribution.counts(rank)}, side);
+  const Region all{{}, distribution.counts(rank)};
+  await_own_writes(rank, all);
+  return box_at(rank, all, side);
 }
 
 void Store::fill(const Scalar& value) {

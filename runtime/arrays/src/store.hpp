@@ -5,6 +5,7 @@
 #include "ghosts.hpp"
 #include "ledger.hpp"
 #include "segment.hpp"
+#include "window.hpp"
 
 namespace hlogn::arrays::detail {
 
@@ -45,15 +46,14 @@ class Store {
   void write(Operation operation, int owner, const Region& region, const Box& buffer, bool pinned,
              const Scalar& scale);
 
-  [[nodiscard]] MPI_Win window() const { return window_; }
-  void synchronise_window();
-
   Engine& engine;
   const Type type;
   const Distribution distribution;
   const Memory memory;
   const int id;
   Ghosts ghosts;
+  /// Only a host array on several nodes has one.
+  std::optional<Window> window;
 
  private:
   struct Block {
@@ -67,7 +67,7 @@ class Store {
   void allocate(std::optional<Segment>& segment, Index bytes);
   void allocate_on_gpu(const std::string& who, Index bytes);
   void connect(const Segment::Address& address);
-  void open_window();
+  void await_own_writes(int owner, const Region& region);
   [[nodiscard]] Box box_at(int owner, const Region& region, Memory side) const;
   [[nodiscard]] Range span_of(int owner, const Region& region) const;
   void add_across(const Box& to, const Box& from, bool pinned, const Scalar& scale);
@@ -79,7 +79,6 @@ class Store {
   std::shared_ptr<std::byte> device_;
   std::vector<std::shared_ptr<std::byte>> opened_;
   std::optional<std::shared_ptr<std::byte>> page_lock_;
-  MPI_Win window_ = MPI_WIN_NULL;
 };
 
 /// Starts a transfer of a patch, to or from a buffer of its extents.

@@ -90,51 +90,9 @@ Stage copying(const Share& share) {
   };
 }
 
-MPI_Datatype mpi_type(Type type) {
-  return type == Type::float64 ? MPI_DOUBLE : type == Type::float32 ? MPI_FLOAT : MPI_INT64_T;
-}
-
-/// A box as a count and a datatype. MPI keeps a type for as long as a transfer needs it.
-class Shape {
- public:
-  Shape(const Box& box, Type element) : type(mpi_type(element)), derived_(!box.dense()) {
-    if (!derived_) {
-      count = box.size() / size_of(element);
-      return;
-    }
-    MPI_Datatype plane = MPI_DATATYPE_NULL;
-    check_mpi(MPI_Type_create_hvector(box.rows, box.columns / size_of(element), box.row_stride,
-                                      type, &plane));
-    check_mpi(MPI_Type_create_hvector(box.planes, 1, box.plane_stride, plane, &type));
-    check_mpi(MPI_Type_free(&plane));
-    check_mpi(MPI_Type_commit(&type));
-  }
-  ~Shape() {
-    if (derived_) MPI_Type_free(&type);
-  }
-  Shape(const Shape&) = delete;
-
-  int count = 1;
-  MPI_Datatype type;
-
- private:
-  bool derived_;
-};
-
 Pending call_on_window(const Share& share, const Region& chunk, const Box& own) {
   const auto [box, offset] = share.store.locate(share.owner, share.region.part(chunk));
-  const Shape here(own, share.store.type);
-  const Shape there(box, share.store.type);
-  MPI_Win window = share.store.window();
-  MPI_Request request = MPI_REQUEST_NULL;
-  const auto call = [&](auto function, auto... operation) {
-    check_mpi(function(own.data, here.count, here.type, share.owner, offset, there.count,
-                       there.type, operation..., window, &request));
-  };
-  if (share.operation == Operation::get) call(MPI_Rget);
-  if (share.operation == Operation::put) call(MPI_Rput);
-  if (share.operation == Operation::accumulate) call(MPI_Raccumulate, MPI_SUM);
-  return pending(request);
+  return share.store.window->start(share.operation, share.owner, box, offset, own);
 }
 
 Task through_window(const Share& share) {
@@ -144,12 +102,8 @@ Task through_window(const Share& share) {
     share.scale.visit([&](auto factor) { scales = factor != 1; });
   }
   if (share.operation == Operation::fetch_add) {
-    share.scale.visit([&](auto amount) {
-      const Index offset = store.locate(share.owner, share.region).second;
-      check_mpi(MPI_Fetch_and_op(&amount, share.buffer.data, mpi_type(store.type), share.owner,
-                                 offset, MPI_SUM, store.window()));
-      check_mpi(MPI_Win_flush(share.owner, store.window()));
-    });
+    const Index offset = store.locate(share.owner, share.region).second;
+    store.window->fetch_add(share.owner, offset, share.scale, share.buffer.data);
     co_return;
   }
   if (share.buffer.memory == Memory::host && !scales) {
@@ -167,7 +121,8 @@ Task through_window(const Share& share) {
     co_await pipeline(store, share.region.counts, share.route.chunk_bytes, gets ? call : copy,
                       gets ? copy : call);
   }
-  if (share.operation != Operation::get) store.engine.will_flush(store.window(), share.owner);
+  if (share.operation != Operation::get)
+    store.window->note_write(share.operation, share.owner, share.region);
 }
 
 Task through_owner(const Share& share) {
@@ -276,27 +231,24 @@ Request transfer(Store& store, Operation operation, const Patch& patch, const Bo
                  const Scalar& scale) {
   if (patch.size() == 0) return {};
   Engine& engine = store.engine;
-  const bool adds = operation == Operation::accumulate || operation == Operation::fetch_add;
   const bool uses_gpu = buffer.memory == Memory::gpu || store.home() == Memory::gpu;
   std::shared_ptr<Progress> progress;
-  Lock held;
+  Lock held = store.window ? engine.lock() : Lock();
   const auto start = [&](int owner, const Region& region, const Triple& corner, bool scattered) {
     const Index bytes = region.size() * size_of(store.type);
     if (operation == Operation::get) engine.beacon->count_fetched(owner, bytes);
     if (operation != Operation::get) engine.beacon->count_sent(owner, bytes);
     Share share{store, operation, owner, region, buffer, scale, store.route(owner, bytes)};
     if (!scattered) share.buffer = cut(buffer, {corner, region.counts}, store.type);
+    if (store.window) store.window->keep_order(operation, owner, region);
     // MPI's additions are atomic only among themselves.
-    if (adds && store.window() != MPI_WIN_NULL) share.route.path = Path::window;
+    if (adds(operation) && store.window) share.route.path = Path::window;
     if (share.route.path == Path::shared_memory && !scattered && !uses_gpu) {
       in_place(share);
       return;
     }
-    if (!progress) {
-      held = engine.lock();
-      progress = std::make_shared<Progress>(Progress{engine});
-    }
-    progress->wrote_to_window |= share.route.path == Path::window && operation != Operation::get;
+    if (!held) held = engine.lock();
+    if (!progress) progress = std::make_shared<Progress>(Progress{engine});
     const bool follows_kernels =
         buffer.memory == Memory::gpu || (uses_gpu && owner == engine.rank());
     engine.start(carry(share, scattered ? std::optional(patch) : std::nullopt,

@@ -82,6 +82,8 @@ class Runtime {
   /// On this rank's node, or on its GPU; 0 if it has none.
   [[nodiscard]] Index free_bytes(Memory memory) const;
 
+  /// Returns when this rank's transfers have arrived, so that any rank's get sees them.
+  void fence();
   /// Ends all ranks' transfers and GPU work, and makes all writes visible. Collective.
   void sync();
 
@@ -104,7 +106,7 @@ class [[nodiscard]] Request {
   Request& operator=(Request&& other) noexcept;
   ~Request() { wait(); }
 
-  /// Returns when the transfer is complete at both ends.
+  /// Returns when a get has arrived, or when the buffer of a put or an accumulate is free.
   void wait() noexcept;
 
  private:
@@ -233,7 +235,7 @@ class Array : public detail::AnyArray {
     return {spare, start_get(patch, spare)};
   }
 
-  /// These return when the transfer is complete at both ends.
+  /// These wait. This rank's later calls see a write at once, and other ranks after a fence().
   void get(const Patch& patch, auto&& to) const { start_get(patch, to).wait(); }
   void put(const Patch& patch, const auto& from) { start_put(patch, from).wait(); }
   void accumulate(const Patch& patch, const auto& from, T scale = 1) {
