@@ -22,15 +22,18 @@ from commands import output_of
 
 LIMIT = 0.15
 CLUSTER = {"name": "emulated", "nodes": [{"count": 8}]}
-#: Nodes and series. These nodes share one host's memory and GPU, so several are probed at once.
-PROBES = [
-    (8, "hosts,cpu"),
-    (4, "cpu"),
-    (1, "cpu"),
-    (2, "pingpong,exchange,stream"),
-    (1, "gpu_copies,gpu_rates"),
-    (4, "gpu_launch"),
-]
+SIZES = "8,256,1024,2048,4096,8192,16384,32768"
+#: Each probe's nodes and options. These nodes share one host's memory and GPU, so several are
+#: probed at once.
+PROBES = {
+    "messages": (2, f"--series pingpong,exchange --sizes {SIZES},131072,262144,1048576"),
+    "streams": (2, f"--series stream --sizes {SIZES}"),
+    "cpu-8": (8, "--series hosts,cpu"),
+    "cpu-4": (4, "--series cpu"),
+    "cpu-1": (1, "--series cpu"),
+    "gpu-1": (1, "--series gpu_copies,gpu_rates,gpu_launch --sizes 8,4096,65536,1048576,4194304"),
+    "gpu-4": (4, "--series gpu_launch"),
+}
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,9 @@ class Study:
             log.write_text(output_of(*launch, *words.split()))
         return log
 
-    def probe(self, nodes: int, series: str) -> Path:
-        words = f"--series {series} --max-bytes {1 << 20 if nodes == 2 else 4 << 20}"
-        return self.record(f"probe-{nodes}-{series.split(',')[0]}", nodes, "probe", words)
+    def probe(self, name: str) -> Path:
+        nodes, words = PROBES[name]
+        return self.record(f"probe-{name}", nodes, "probe", words)
 
     def run(self, case: Case) -> Path:
         words = f"--mode {case.mode} --size {case.size} --repeat {self.repeat} --json"
@@ -111,7 +114,7 @@ def main() -> int:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     study = Study(options)
-    probes = [study.probe(*each) for each in PROBES if options.gpu or "gpu" not in each[1]]
+    probes = [study.probe(name) for name in PROBES if options.gpu or "gpu" not in name]
     met = True
     for case in [case for case in CASES if options.gpu or case.mode != "cuda"]:
         rate, log = study.run(case.alone()), study.run(case)

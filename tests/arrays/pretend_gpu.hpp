@@ -73,6 +73,7 @@ class PretendGpu final : public detail::Accelerator, detail::Blas {
   void fill(Lane lane, Box to, Scalar value) override {
     queue(lane, [=, to = on_device(to)] { detail::fill_on_host(to, value); });
   }
+  bool is_idle(Lane lane) override { return mark(lane)(); }
   detail::Pending mark(Lane lane) override {
     Queue& queue = queues_[static_cast<int>(lane)];
     return [this, &queue, goal = queue.done + queue.work.size()] {

@@ -63,6 +63,7 @@ class Accelerator {
   /// to += scale * from, both on a device.
   virtual void add(Lane lane, Box to, Box from, Scalar scale) = 0;
   virtual void fill(Lane lane, Box to, Scalar value) = 0;
+  [[nodiscard]] virtual bool is_idle(Lane lane) = 0;
   /// The lane's work so far.
   [[nodiscard]] virtual Pending mark(Lane lane) = 0;
   [[nodiscard]] virtual Blas& blas() = 0;

@@ -78,20 +78,24 @@ class Session {
   Session(std::initializer_list<Store*> stores, bool shapes_fit, const char* name,
           const char* remedy)
       : engine_((*stores.begin())->engine), held_(engine_.lock()) {
+    for (const Store* store : stores) {
+      if (&store->engine == &engine_) continue;
+      throw InputError("the arrays belong to different runtimes", "make them with one");
+    }
+    // One rank's own kernels and calls are in order anyway.
+    const bool alone = engine_.ranks.size() == 1;
+    alone ? engine_.fence() : engine_.sync();
     std::string shapes;
     for (const Store* store : stores) {
-      if (&store->engine != &engine_) {
-        throw InputError("the arrays belong to different runtimes", "make them with one");
-      }
-      shapes += (shapes.empty() ? "" : ", ") + store->distribution.shape_text();
+      if (!shapes_fit) shapes += (shapes.empty() ? "" : ", ") + store->distribution.shape_text();
     }
-    engine_.agree(
+    engine_.ranks.refuse_if_any(
         shapes_fit ? "" : "cannot " + std::string(name) + " arrays of " + shapes + "; " + remedy);
     if (std::ranges::none_of(stores, [](Store* store) { return store->memory == Memory::gpu; }))
       return;
     // Blocks come home once, rather than at each reading.
     for (Store* store : stores) static_cast<void>(store->acquire(store->home(), false));
-    engine_.sync();
+    if (!alone) engine_.sync();
   }
 
   /// Collective; every rank throws if one has no room.

@@ -88,7 +88,7 @@ std::shared_ptr<std::byte> allocate(Runtime& runtime, Memory memory, Index size,
   // Kernels may still use it when it is dropped.
   return {pooled.get(), [pooled, &engine = runtime.engine()](std::byte*) {
             const Lock again = engine.lock();
-            engine.wait(engine.mark(Lane::compute));
+            engine.wait_for_kernels();
           }};
 }
 

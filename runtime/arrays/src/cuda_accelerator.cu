@@ -189,8 +189,9 @@ class CudaAccelerator final : public Accelerator {
     check_cuda(cudaGetLastError());
   }
 
+  bool is_idle(Lane lane) override { return has_ended(cudaStreamQuery(stream(lane))); }
   Pending mark(Lane lane) override {
-    if (has_ended(cudaStreamQuery(stream(lane)))) return nullptr;
+    if (is_idle(lane)) return nullptr;
     // An event that only this vector holds is free.
     auto event = std::find_if(events_.begin(), events_.end(),
                               [](const auto& held) { return held.use_count() == 1; });
@@ -205,6 +206,8 @@ class CudaAccelerator final : public Accelerator {
  private:
   static bool has_ended(cudaError_t status) {
     if (status != cudaErrorNotReady) check_cuda(status);
+    // The user's check of a launch must not find it.
+    if (status != cudaSuccess && cudaPeekAtLastError() == cudaErrorNotReady) cudaGetLastError();
     return status == cudaSuccess;
   }
   [[nodiscard]] cudaStream_t stream(Lane lane) const {

@@ -150,14 +150,18 @@ void Engine::wait(Pending work) try {
   for (Index polls = 0; !has_ended(work); ++polls) {
     // An order is rare, and looking for one doubles the time of a poll.
     if (!tasks_.empty() || (polls % 4 == 3 && ranks.size() > 1)) poll();
-    if (polls > kEagerPolls && polls % 16 == 0) std::this_thread::yield();
+    if (polls > kEagerPolls && polls % 16 == 0 && ranks.size() > 1) std::this_thread::yield();
   }
 } catch (const std::exception& error) {
   abort(error);
 }
 
 void Engine::finish(Lane lane) {
-  for (Pending work = mark(lane); !has_ended(work);) std::this_thread::yield();
+  while (gpu && !gpu->is_idle(lane)) std::this_thread::yield();
+}
+
+void Engine::wait_for_kernels() {
+  if (gpu) wait([this] { return gpu->is_idle(Lane::compute); });
 }
 
 void Engine::complete(Progress& progress) {
@@ -183,19 +187,13 @@ void Engine::synchronise_windows() {
 void Engine::sync() {
   const Lock held = lock();
   fence();
-  wait(mark(Lane::compute));
+  wait_for_kernels();
   if (ranks.size() == 1) return;
   synchronise_windows();
   MPI_Request barrier = MPI_REQUEST_NULL;
   check_mpi(MPI_Ibarrier(ranks.get(), &barrier));
   wait(pending(barrier));
   synchronise_windows();
-}
-
-void Engine::agree(const std::string& problem) {
-  const Lock held = lock();
-  sync();
-  ranks.refuse_if_any(problem);
 }
 
 void Engine::free_abandoned() {

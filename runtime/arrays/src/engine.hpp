@@ -55,6 +55,7 @@ class Engine {
   void start(Task task, const std::shared_ptr<Progress>& progress);
   /// Serves other ranks while it waits.
   void wait(Pending work);
+  void wait_for_kernels();
   /// Serves nobody, so it suits work that depends on no other rank.
   void finish(Lane lane);
   void complete(Progress& progress);
@@ -62,8 +63,6 @@ class Engine {
   void fence();
   /// After it nobody needs serving, so a blocking collective cannot deadlock.
   void sync();
-  /// A sync, after which all ranks throw if any has a problem.
-  void agree(const std::string& problem);
   /// Frees the abandoned arrays, if all ranks have abandoned the same. Collective, after a sync.
   void free_abandoned();
   [[nodiscard]] int next_tag();

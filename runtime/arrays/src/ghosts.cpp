@@ -111,7 +111,7 @@ void Ghosts::update(Store& store) {
   }
   copy_all(engine, home, copies);
   // This also ends the last update's unpacking, which frees its buffers.
-  if (home == Memory::gpu) engine.wait(engine.mark(Lane::compute));
+  if (home == Memory::gpu) engine.wait_for_kernels();
 
   for (Piece& piece : incoming_)
     post(MPI_Irecv, piece, packed(piece, piece.peer, 0, outgoing_bytes_));

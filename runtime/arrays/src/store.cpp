@@ -207,7 +207,7 @@ Box Store::acquire(Memory side, bool writes) {
   if (block_bytes_ == 0) return {.planes = 0, .rows = 0, .memory = side};
   if (device_) {
     const Lock held = engine.lock();
-    if (side == Memory::host) engine.wait(engine.mark(Lane::compute));
+    if (side == Memory::host) engine.wait_for_kernels();
     Ledger& ledger = *blocks_[rank].ledger;
     const std::lock_guard alone(ledger);
     if (const Memory leader = ledger.leader().value_or(side); leader != side) {
