@@ -31,28 +31,37 @@ Dot<float> dsdot_;
 // NOLINTEND(readability-identifier-naming)
 
 #if defined(__x86_64__) && !defined(__clang__)
-#define HLOGN_ALSO_AVX2 __attribute__((target_clones("avx2", "default")))
+#define HLOGN_WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
-#define HLOGN_ALSO_AVX2
+#define HLOGN_WIDEST_VECTORS
 #endif
 
 namespace hlogn::arrays::detail {
 namespace {
 
 constexpr int kUnit = 1;
+constexpr Index kLineBytes = 64;
 
 /// Calls body(a's row, b's row, their length). Dense views are one row.
 template <class T, class Body>
 void for_each_row(const View<T>& a, const View<T>& b, Body body) {
   if (a.size() == 0) return;
   if (a.dense() && b.dense()) return body(a.data, b.data, a.size());
+  const Index head = std::min<Index>(a.columns, 16 * kLineBytes / sizeof(T));
   for (Index i = 0; i < a.planes; ++i) {
-    for (Index j = 0; j < a.rows; ++j) body(&a(i, j, 0), &b(i, j, 0), a.columns);
+    for (Index j = 0; j < a.rows; ++j) {
+      // The processor's own prefetcher does not foresee the jump to the next row.
+      for (Index k = 0; k < head && j + 1 < a.rows; k += kLineBytes / sizeof(T)) {
+        __builtin_prefetch(&a(i, j + 1, k), 1);
+        __builtin_prefetch(&b(i, j + 1, k));
+      }
+      body(&a(i, j, 0), &b(i, j, 0), a.columns);
+    }
   }
 }
 
 template <class T>
-HLOGN_ALSO_AVX2 void add_row(T* to, const T* from, Index length, T scale) {
+HLOGN_WIDEST_VECTORS void add_row(T* to, const T* from, Index length, T scale) {
 #pragma omp simd
   for (Index k = 0; k < length; ++k) to[k] += scale * from[k];
 }
