@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <deque>
@@ -73,6 +74,18 @@ class PretendGpu final : public detail::Accelerator, detail::Blas {
   void fill(Lane lane, Box to, Scalar value) override {
     queue(lane, [=, to = on_device(to)] { detail::fill_on_host(to, value); });
   }
+  bool signal(std::byte* counter, std::uint32_t value) override {
+    // It works only when asked, and another rank may be waiting for the last signal.
+    while (queues_[0].done < last_signal_) queues_[0].run_one();
+    queue(Lane::compute, [word = word_at(counter), value] { *word = value; });
+    last_signal_ = queues_[0].done + queues_[0].work.size();
+    return true;
+  }
+  void await(std::byte* counter, std::uint32_t value) override {
+    queue(Lane::compute, [word = word_at(counter), value] {
+      while (*word < value) sched_yield();
+    });
+  }
   bool is_idle(Lane lane) override { return mark(lane)(); }
   detail::Pending mark(Lane lane) override {
     Queue& queue = queues_[static_cast<int>(lane)];
@@ -133,6 +146,9 @@ class PretendGpu final : public detail::Accelerator, detail::Blas {
     const auto& [start, area] = *std::prev(after);
     return address < start + area.bytes ? area.real + (address - start) : nullptr;
   }
+  std::atomic<std::uint32_t>* word_at(std::byte* counter) {
+    return reinterpret_cast<std::atomic<std::uint32_t>*>(find(counter));
+  }
   Box on_device(Box box) {
     box.data = find(box.data);
     if (box.data == nullptr) throw std::logic_error("a kernel was given the host's memory");
@@ -142,6 +158,7 @@ class PretendGpu final : public detail::Accelerator, detail::Blas {
 
   std::map<std::byte*, Area> areas_;
   std::array<Queue, 2> queues_;
+  std::size_t last_signal_ = 0;
   std::minstd_rand random_;
 };
 

@@ -85,9 +85,18 @@ void rewrite_blocks(Trial& trial, Pair<T>& pair) {
 
 template <class T>
 void check_ghosts(Trial& trial, Pair<T>& pair, const Layout& layout) {
-  pair.array.update_ghosts();
-  View<const T> view = pair.array.read(trial.coin() ? pair.array.memory() : Memory::host);
   const Patch own = pair.array.patch();
+  pair.array.update_ghosts();
+  // As a stencil's steps would, with no sync between them.
+  std::deque<std::vector<T>> blocks;
+  for (Index step = trial.below(4); step > 0; --step) {
+    pair.serial = trial.any_values<T>(pair.whole.size());
+    const View<T> block = pair.array.write();
+    blocks.push_back(pair.at(own));
+    trial.queue_copy(box_of(block), Trial::shaped_like(block, blocks.back().data()));
+    pair.array.update_ghosts();
+  }
+  View<const T> view = pair.array.read(trial.coin() ? pair.array.memory() : Memory::host);
   if (own.size() > 0) {
     Patch padded = own;
     for (int a = 0; a < own.dimensions; ++a)

@@ -63,6 +63,10 @@ class Accelerator {
   /// to += scale * from, both on a device.
   virtual void add(Lane lane, Box to, Box from, Scalar scale) = 0;
   virtual void fill(Lane lane, Box to, Scalar value) = 0;
+  /// Queues the setting of a 32-bit counter on the compute lane. False if the device cannot.
+  [[nodiscard]] virtual bool signal(std::byte* counter, std::uint32_t value) = 0;
+  /// Holds the compute lane until the counter reaches a value whose signal is already queued.
+  virtual void await(std::byte* counter, std::uint32_t value) = 0;
   [[nodiscard]] virtual bool is_idle(Lane lane) = 0;
   /// The lane's work so far.
   [[nodiscard]] virtual Pending mark(Lane lane) = 0;

@@ -3,6 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <hlogn/index_range.hpp>
 #include <hlogn/platform/cuda.hpp>
 
@@ -107,6 +110,12 @@ bool succeeds(cudaError_t status) {
   return status == cudaSuccess;
 }
 
+/// The runtime has no such calls, and the driver is not linked. Null if it is too old.
+decltype(cuStreamWaitValue32)* stream_operation(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return reinterpret_cast<decltype(cuStreamWaitValue32)*>(driver ? dlsym(driver, name) : nullptr);
+}
+
 class CudaAccelerator final : public Accelerator {
  public:
   explicit CudaAccelerator(int device) : device_(device) {}
@@ -187,6 +196,19 @@ class CudaAccelerator final : public Accelerator {
   void fill(Lane lane, Box to, Scalar value) override {
     value.visit([&](auto same) { launch_fill(stream(lane), to, same); });
     check_cuda(cudaGetLastError());
+  }
+
+  bool signal(std::byte* counter, std::uint32_t value) override {
+    static auto* const write = stream_operation("cuStreamWriteValue32_v2");
+    return write && write(nullptr, reinterpret_cast<CUdeviceptr>(counter), value,
+                          CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS;
+  }
+  void await(std::byte* counter, std::uint32_t value) override {
+    static auto* const wait = stream_operation("cuStreamWaitValue32_v2");
+    const CUresult status =
+        wait(nullptr, reinterpret_cast<CUdeviceptr>(counter), value, CU_STREAM_WAIT_VALUE_GEQ);
+    if (status == CUDA_SUCCESS) return;
+    throw std::runtime_error("cuStreamWaitValue32 failed with status " + std::to_string(status));
   }
 
   bool is_idle(Lane lane) override { return has_ended(cudaStreamQuery(stream(lane))); }

@@ -51,6 +51,9 @@ class Engine {
   [[nodiscard]] Lock lock() { return Lock(mutex_); }
   [[nodiscard]] int rank() const { return ranks.rank(); }
   [[nodiscard]] bool is_near(int other) const { return sites[other].node == sites[rank()].node; }
+  [[nodiscard]] bool shares_gpu(int other) const {
+    return sites[other].gpu_uuid == sites[rank()].gpu_uuid;
+  }
 
   void start(Task task, const std::shared_ptr<Progress>& progress);
   /// Serves other ranks while it waits.

@@ -74,8 +74,12 @@ void Ghosts::reserve(Store& store) {
   if (std::max(outgoing_bytes_, incoming_bytes_) > INT_MAX) {
     throw InputError("a rank's ghost cells exceed 2 GiB", "use more ranks, or fewer layers");
   }
-  if (std::ranges::all_of(incoming_, [&](auto& piece) { return store.reaches(piece.peer); }))
+  const auto all = [&](auto holds) { return std::ranges::all_of(incoming_, holds, &Piece::peer); };
+  if (all([&](int peer) { return store.reaches(peer); })) {
+    on_one_gpu_ =
+        store.home() == Memory::gpu && all([&](int peer) { return store.engine.shares_gpu(peer); });
     return;
+  }
   messages_ = store.engine.scratch(Memory::host, outgoing_bytes_ + incoming_bytes_);
 }
 
@@ -96,22 +100,26 @@ void Ghosts::update(Store& store) {
   // To a neighbour in reach, the message only says where the piece lies.
   const auto post = [&](auto call, Piece& piece, const Box& box) {
     const bool in_place = store.reaches(piece.peer);
-    check_mpi(call(in_place ? static_cast<void*>(&piece.place) : box.data,
-                   in_place ? sizeof piece.place : box.size(), MPI_BYTE, piece.peer, kGhostTag,
+    check_mpi(call(in_place ? static_cast<void*>(&piece.notice) : box.data,
+                   in_place ? sizeof piece.notice : box.size(), MPI_BYTE, piece.peer, kGhostTag,
                    engine.ranks.get(), &requests.emplace_back()));
   };
 
   std::vector<Copy> copies;
   const Index outbox = store.block_bytes() + turn_++ % 2 * outgoing_bytes_;
   for (Piece& piece : outgoing_) {
-    piece.place = outbox + piece.offset;
-    copies.push_back(
-        {packed(piece, engine.rank(), piece.place, 0), cut(block, piece.region, store.type)});
+    piece.notice.place = outbox + piece.offset;
+    copies.push_back({packed(piece, engine.rank(), piece.notice.place, 0),
+                      cut(block, piece.region, store.type)});
     engine.beacon->count_sent(piece.peer, copies.back().to.size());
   }
   copy_all(engine, home, copies);
+  const Index counter = store.block_bytes() + 2 * outgoing_bytes_;
+  const bool signals =
+      on_one_gpu_ && engine.gpu->signal(store.base(engine.rank(), home) + counter, turn_);
   // This also ends the last update's unpacking, which frees its buffers.
-  if (home == Memory::gpu) engine.wait_for_kernels();
+  if (home == Memory::gpu && !signals) engine.wait_for_kernels();
+  for (Piece& piece : outgoing_) piece.notice.counter = signals ? counter : 0;
 
   for (Piece& piece : incoming_)
     post(MPI_Irecv, piece, packed(piece, piece.peer, 0, outgoing_bytes_));
@@ -124,8 +132,11 @@ void Ghosts::update(Store& store) {
 
   copies.clear();
   for (const Piece& piece : incoming_) {
+    if (piece.notice.counter > 0) {
+      engine.gpu->await(store.base(piece.peer, home) + piece.notice.counter, turn_);
+    }
     copies.push_back({cut(block, piece.region, store.type),
-                      packed(piece, piece.peer, piece.place, outgoing_bytes_)});
+                      packed(piece, piece.peer, piece.notice.place, outgoing_bytes_)});
   }
   copy_all(engine, home, copies);
 }

@@ -141,8 +141,7 @@ Route Store::route(int owner, Index bytes) const {
   const Index chunk = engine.is_near(owner) ? choice.chunk_within_node : choice.chunk_between_nodes;
   if (!reaches(owner)) return {memory == Memory::host ? Route::Path::window : staged, chunk};
   if (!device_) return {shared_memory, chunk};
-  const bool one_gpu = engine.sites[owner].gpu_uuid == engine.sites[engine.rank()].gpu_uuid;
-  const bool direct = one_gpu ? choice.ipc_on_one_gpu : choice.ipc_between_gpus;
+  const bool direct = engine.shares_gpu(owner) ? choice.ipc_on_one_gpu : choice.ipc_between_gpus;
   return {direct || owner == engine.rank() ? ipc : staged, chunk};
 }
 
@@ -187,8 +186,8 @@ std::optional<Box> Store::peek(const Selection& selection, Memory side) {
   }
   const int owner = distribution.rank_at(place);
   // A BLAS reads its operands many times, which another GPU's memory is too slow for.
-  const bool elsewhere = engine.sites[owner].gpu_uuid != engine.sites[engine.rank()].gpu_uuid;
-  if (base(owner, side) == nullptr || (side == Memory::gpu && elsewhere)) return std::nullopt;
+  if (base(owner, side) == nullptr || (side == Memory::gpu && !engine.shares_gpu(owner)))
+    return std::nullopt;
   const Index bytes = region.size() * size_of(type);
   if (route(owner, bytes).path == Route::Path::staged) return std::nullopt;
   await_own_writes(owner, region);
