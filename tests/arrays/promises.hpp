@@ -118,6 +118,11 @@ inline void bad_input_changes_nothing(Trial& trial, Memory memory) {
   trial.expect_refusal("view of 1 x 4 x 6",
                        [&] { a.put(pair.whole, View<const double>{ones.data(), 1, 4, 6}); });
   trial.expect_refusal("cannot multiply arrays of 6 x 4, 6 x 4", [&] { multiply(a, a, a); });
+  trial.expect_refusal("its rows overlap", [&] {
+    double product = 0;
+    const View<const double> row{ones.data(), 1, 1, 2}, column{ones.data(), 1, 2, 1, 0};
+    multiply(runtime, row, column, View<double>{&product, 1, 1, 1});
+  });
   trial.expect_refusal("cannot add", [&] { add(1, Array<double>(runtime, {4, 6}), 1, a, a); });
   trial.expect_refusal("cannot transpose", [&] { transpose(a, a); });
   trial.expect_refusal("4 dimensions", [&] { Array<float>(runtime, {1, 2, 3, 4}); });

@@ -181,14 +181,19 @@ std::vector<Range> panels_of(const Store& a, const Store& b, const Store& c) {
 
 void multiply(Engine& engine, Type type, double alpha, Box a, Box b, double beta, Box c) {
   const Index bytes = size_of(type);
-  const bool empty = c.size() == 0;
-  if (!empty &&
-      (a.rows != c.rows || b.columns != c.columns || a.columns != b.rows * bytes ||
-       a.planes * b.planes * c.planes != 1 || a.memory != c.memory || b.memory != c.memory)) {
+  if (c.size() == 0) return;
+  if (a.rows != c.rows || b.columns != c.columns || a.columns != b.rows * bytes ||
+      a.planes * b.planes * c.planes != 1 || a.memory != c.memory || b.memory != c.memory) {
     throw InputError("cannot multiply these views",
                      "give matrices of m x k, k x n and m x n in one memory");
   }
-  if (empty) return;
+  engine.require(c.memory);
+  for (const Box& box : {a, b, c}) {
+    const bool fits = std::max(box.rows, box.row_stride / bytes) <= INT_MAX;
+    if (box.size() == 0 || (box.data && box.row_stride >= box.columns && fits)) continue;
+    throw InputError("a view to multiply is null, its rows overlap, or it exceeds the BLAS",
+                     "give it data, and a row stride from its columns up to 2^31 - 1");
+  }
   // The host's BLAS takes its time, during which the helper must be free to serve.
   const Lock held = c.memory == Memory::gpu ? engine.lock() : Lock();
   if (a.columns == 0) return blas_of(engine, c.memory).add(type, 0, c, false, beta, c);

@@ -57,11 +57,6 @@ void Request::wait() noexcept {
 namespace detail {
 namespace {
 
-void require_gpu(const Engine& engine, Memory memory) {
-  if (memory == Memory::host || engine.gpu) return;
-  throw InputError("rank " + to_string(engine.rank()) + " has no GPU", "use a buffer on the host");
-}
-
 std::size_t fingerprint(Type type, const std::vector<Index>& shape, const Layout& layout) {
   std::string text;
   const auto note = [&](const auto& values) {
@@ -79,7 +74,7 @@ std::size_t fingerprint(Type type, const std::vector<Index>& shape, const Layout
 }  // namespace
 
 std::shared_ptr<std::byte> allocate(Runtime& runtime, Memory memory, Index size, Type type) {
-  require_gpu(runtime.engine(), memory);
+  runtime.engine().require(memory);
   if (size < 0 || size > kMostElements) {
     throw InputError("a buffer cannot have " + to_string(size) + " elements", "correct its size");
   }
@@ -170,7 +165,7 @@ Box AnyArray::dense_box(const Patch& patch, const void* data, std::size_t size) 
 Request AnyArray::start(Operation operation, const Patch& patch, const Box& buffer,
                         Scalar scale) const {
   distribution().require_inside(patch);
-  require_gpu(store().engine, buffer.memory);
+  store().engine.require(buffer.memory);
   const Triple counts{buffer.planes, buffer.rows, buffer.columns / size_of(store().type)};
   if (counts != counts_of(patch) && (patch.size() > 0 || buffer.size() > 0)) {
     throw InputError("the patch " + patch.text() + " does not match a view of " +

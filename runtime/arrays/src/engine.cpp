@@ -89,6 +89,11 @@ void Engine::survey(const std::optional<platform::Gpu>& device) {
   nodes = static_cast<int>(numbers.size());
 }
 
+void Engine::require(Memory memory) const {
+  if (memory == Memory::host || gpu) return;
+  throw InputError("rank " + std::to_string(rank()) + " has no GPU", "use a buffer on the host");
+}
+
 void Engine::poll() {
   int found = 0;
   MPI_Status status;

@@ -54,6 +54,8 @@ class Engine {
   [[nodiscard]] bool shares_gpu(int other) const {
     return sites[other].gpu_uuid == sites[rank()].gpu_uuid;
   }
+  /// Throws InputError if this rank has no such memory.
+  void require(Memory memory) const;
 
   void start(Task task, const std::shared_ptr<Progress>& progress);
   /// Serves other ranks while it waits.

@@ -72,6 +72,10 @@ Pending Window::start(Operation operation, int owner, const Box& there, Index of
   if (operation == Operation::get) call(MPI_Rget);
   if (operation == Operation::put) call(MPI_Rput);
   if (operation == Operation::accumulate) call(MPI_Raccumulate, MPI_SUM);
+#ifdef MPICH_VERSION
+  // MPICH 4.0 over UCX ends the request of a strided transfer before the data has moved.
+  if (!here.dense() || !there.dense()) check_mpi(MPI_Win_flush_local(owner, window_));
+#endif
   return pending(request);
 }
 
