@@ -37,6 +37,17 @@ def test_they_do_so_across_nodes(job, testbed):
     assert [each["path"] for each in jobs] == ["window", "staged", "staged"]
 
 
+def test_they_do_so_over_ucx(job, testbed):
+    """Open MPI takes this component for one-sided calls on InfiniBand."""
+    if "osc: ucx" not in subprocess.getoutput("ompi_info"):
+        pytest.skip("this MPI has no osc/ucx")
+    ucx = {"OMPI_MCA_osc": "ucx", "UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "eth0"}
+    ucx["UCX_LOG_LEVEL"] = "fatal"  # It may complain on standard output while it disconnects.
+    line = "tests/check-arrays --gpu none --from 2 --turns 8"
+    (checked,) = job(line, 2, before=["env", "CORES=1", testbed, "2", "5gbit"], **ucx)
+    assert checked["path"] == "window"
+
+
 def test_the_machine_picks_the_path_and_the_chunk(job, hlogn):
     def route(latency, within_gpu):
         copy = {"latency": latency, "bandwidth": "10 GB/s"}

@@ -81,7 +81,10 @@ Pending Window::start(Operation operation, int owner, const Box& there, Index of
 
 void Window::fetch_add(int owner, Index offset, const Scalar& amount, std::byte* before) {
   amount.visit([&](auto term) {
-    check_mpi(MPI_Fetch_and_op(&term, before, mpi_type(type_), owner, offset, MPI_SUM, window_));
+    // Not MPI_Fetch_and_op, with which Open MPI 4.1 over UCX gets the sums of reals wrong.
+    MPI_Datatype type = mpi_type(type_);
+    check_mpi(MPI_Get_accumulate(&term, 1, type, before, 1, type, owner, offset, 1, type, MPI_SUM,
+                                 window_));
     flush(owner);
   });
 }
