@@ -82,11 +82,13 @@ inline void nothing_is_copied_twice(Trial& trial) {
   };
   expect(read(Memory::host) + read(Memory::gpu) == 0);
   array.fill(1);
-  expect(read(Memory::gpu) == 0 && read(Memory::host) == 8 * each && read(Memory::host) == 0);
+  expect(read(Memory::gpu) == 0 && read(Memory::host) == 8 * each);
+  expect(read(Memory::host) == 0);
   std::vector<double> values(64);
   const Patch head{{array.patch()[0].begin, array.patch()[0].begin + 64}};
   expect(crossing([&] { array.get(head, values), array.put(head, values); }) == 0);
-  expect(read(Memory::gpu) == 8 * 64 && read(Memory::gpu) == 0);
+  expect(read(Memory::gpu) == 8 * 64);
+  expect(read(Memory::gpu) == 0);
   static_cast<void>(array.write(Memory::host));
   expect(read(Memory::host) == 0 && read(Memory::gpu) == 8 * each);
 }

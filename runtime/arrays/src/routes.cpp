@@ -56,7 +56,8 @@ Routes::Choice choose(const NodeGroup& group, Index bytes) {
 
 const NodeGroup& group_of(const Machine& machine, Index node) {
   for (const NodeGroup& group : machine.groups) {
-    if ((node -= group.count) < 0) return group;
+    if (node < group.count) return group;
+    node -= group.count;
   }
   return machine.groups.back();
 }
