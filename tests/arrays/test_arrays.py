@@ -31,6 +31,11 @@ def test_sequences_on_one_to_six_ranks_equal_a_serial_array(job):
     ]
 
 
+def test_they_do_so_on_the_short_cuts_of_one_rank(job):
+    """Among so many seeds is a product of matrices with no inner dimension."""
+    assert len(job("tests/check-arrays --gpu none,pretend --seeds 150")) == 2
+
+
 def test_they_do_so_across_nodes(job, testbed):
     line = "tests/check-arrays --gpu none,pretend,mixed --from 5 --turns 8"
     jobs = job(line, 5, before=[testbed, "3", "5gbit"])

@@ -207,6 +207,12 @@ void multiply(double alpha, Store& a, Store& b, double beta, Store& c) {
                       &c != &b,
                   "multiply", "give matrices of m x k and k x n, and a third of m x n");
   const Memory side = c.home();
+  // Planning the panels would cost a small product on a GPU a twentieth of its time.
+  if (c.engine.ranks.size() == 1 && extent(a, 2) > 0 && a.home() == side && b.home() == side) {
+    multiply(c.engine, c.type, alpha, a.acquire(side, false), b.acquire(side, false), beta,
+             c.acquire(side, true));
+    return c.engine.sync();
+  }
   const Selection mine = owned(c);
   std::vector<Operand> left;
   std::vector<Operand> right;
