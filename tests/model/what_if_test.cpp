@@ -70,6 +70,13 @@ TEST(WhatIf, AFasterProcessorSpeedsUpMeasuredKernelsAndStatedTimesToo) {
   }
 }
 
+TEST(WhatIf, ListsAParameterOfSeveralGroupsOnce) {
+  const Machine machine = machine_of({gpu_group(), cpu_group()});
+  const std::string message = refusal([&] { return apply_change(machine, "interconnect=2x"); });
+  ASSERT_THAT(message, HasSubstr("cpu.flops"));
+  EXPECT_EQ(message.find("cpu.flops"), message.rfind("cpu.flops"));
+}
+
 TEST(WhatIf, AMisspeltParameterIsRefusedAndAnUnusedOneHasNoEffect) {
   const Question message = collective({"pingpong", 1000});
   EXPECT_THAT(refusal([&] { return after("bandwith=2x", message); }), HasSubstr("\"bandwidth\""));

@@ -234,7 +234,9 @@ Machine apply_change(Machine machine, std::string_view change) {
     groups.push_back(group.name);
     if (!only.empty() && group.name != only) continue;
     const Names own = parameters_in(group);
-    known.insert(known.end(), own.begin(), own.end());
+    for (const std::string& each : own) {
+      if (std::ranges::count(known, each) == 0) known.push_back(each);
+    }
     if (std::ranges::count(own, name) == 0) continue;
     change_group(group, name, value);
     applied = true;
