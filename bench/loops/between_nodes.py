@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Every policy between ranks, on equal and on unequal emulated nodes. It needs root and 16 cores.
 
-A node's own rate comes from a run of its kind alone. The exit status is 1 if a target is missed.
+For the nodes' own rates, each solves the whole problem by itself, all at the same time. The exit
+status is 1 if a target is missed.
 """
 
 import sys
@@ -9,11 +10,14 @@ from pathlib import Path
 
 from loop_runs import Bench, Timing
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from commands import json_lines
+
 TESTBED = Path(__file__).resolve().parents[2] / "scripts/testbed"
 #: Each node's cores.
 CLUSTERS = {"equal": [1] * 8, "unequal": [1, 4, 2, 1]}
 #: With a chunk that suits each.
-KERNELS = {"matmul --size 4096": 4, "mandelbrot --size 1792": 7168}
+KERNELS = {"matmul --size 3072": 4, "mandelbrot --size 1280": 5120}
 WEIGHTED = "weighted+factoring"
 
 
@@ -23,14 +27,24 @@ def run(bench: Bench, cores: list[int], line: str, schedules: list[str]) -> list
     return bench.times(launch, f"{line} --mode openmp", schedules, CORES=",".join(map(str, cores)))
 
 
+def summed_rate(bench: Bench, cores: list[int], line: str) -> float:
+    """In problems a second."""
+    kernel, *words = f"{line} --mode openmp --schedule static --repeat 2 --json".split()
+    program = bench.options.build.resolve() / f"bin/hlogn-{kernel}"
+    # Launchers that start in the same instant race to make their folder.
+    each = f'for n in $(seq {len(cores)}); do mpirun -n 1 -H "n$n" "$@" & sleep 0.05; done; wait'
+    launch = [TESTBED, len(cores), "1gbit", "sh", "-c", each, "sh"]
+    runs = json_lines(*launch, program, *words, CORES=",".join(map(str, cores)))
+    if sorted(run["threads"] for run in runs) != sorted(2 * cores):
+        sys.exit(f"{line}: not every node ran on its cores")
+    return sum(1 / float(run["seconds"]) for run in runs) / 2
+
+
 def main() -> int:
     bench = Bench(__doc__, list(CLUSTERS))
     for line, chunk in KERNELS.items():
-        alone: dict[int, float] = {}
         for name in bench.parts:
-            for cores in set(CLUSTERS[name]) - set(alone):
-                alone[cores] = run(bench, [cores], f"{line} --repeat 2", ["static"])[0].seconds
-            ideal = 1 / sum(1 / alone[cores] for cores in CLUSTERS[name])
+            ideal = 1 / summed_rate(bench, CLUSTERS[name], line)
             plain = [f"chunk={chunk}", "guided", "factoring", "trapezoid"]
             idle = [f"{one}+idle_master" for one in plain] if name == "unequal" else []
             schedules = ["static", "weighted", *plain[::2], *idle, WEIGHTED, "auto"]
