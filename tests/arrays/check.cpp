@@ -21,8 +21,9 @@ void check_job(const platform::Communicator& ranks, const std::string& gpu,
   if (gpu == "staged") pretend->has_ipc = false;
   Options options{
       .gpu = real, .machine = given.text("--machine").value_or(""), .accelerator = pretend};
+  const auto chunk = given.integer("--chunk", 8, 1 << 30);
   // So that small arrays too take several chunks.
-  if (options.machine.empty()) options.chunk_bytes = 1000;
+  if (options.machine.empty()) options.chunk_bytes = chunk.value_or(1000);
   if (gpu == "cuda-staged") options.ipc = false;
   Runtime runtime(ranks.get(), options);
   const Memory memory = gpu == "none" ? Memory::host : Memory::gpu;
@@ -44,6 +45,7 @@ void check_job(const platform::Communicator& ranks, const std::string& gpu,
                                     given.integer("--turns", 1, 1000000).value_or(20));
   a_ranks_own_calls_keep_their_order(trial, memory);
   a_busy_owner_is_served(trial, memory);
+  if (chunk) long_transfers_arrive_whole(trial, memory);
   if (trial.pretend) nothing_is_copied_twice(trial);
   inquiries_agree(trial);
   bad_input_changes_nothing(trial, memory);
@@ -62,8 +64,8 @@ void check_job(const platform::Communicator& ranks, const std::string& gpu,
 }
 
 int check(const platform::Communicator& world, const std::vector<std::string>& arguments) {
-  const platform::Options given(arguments, {"--gpu", "--seeds", "--turns", "--machine", "--from"},
-                                {});
+  const platform::Options given(
+      arguments, {"--gpu", "--seeds", "--turns", "--machine", "--from", "--chunk"}, {});
   for (int size = given.integer("--from", 1, world.size()).value_or(1); size <= world.size();
        ++size) {
     const platform::Communicator ranks = world.split(world.rank() < size ? 0 : 1);

@@ -1,6 +1,8 @@
 // The runtime's promises beyond equal values: atomicity, progress, economy and refusals.
 #pragma once
 
+#include <numeric>
+
 #include <hlogn/platform/host.hpp>
 #include <hlogn/platform/timer.hpp>
 
@@ -48,6 +50,26 @@ inline void a_ranks_own_calls_keep_their_order(Trial& trial, Memory memory) {
     expect(values.front() == 48 && values.back() == 9);
     trial.runtime.sync();
   }
+}
+
+/// Rank 0 puts, adds and gets a strided patch of the last rank's block. Over TCP, that takes
+/// hundreds of messages, and several for each chunk.
+inline void long_transfers_arrive_whole(Trial& trial, Memory memory) {
+  const Index ranks = trial.runtime.ranks();
+  const Index rows = 2500;
+  Array<double> array(trial.runtime, {ranks * rows, 1000}, {memory, {int(ranks), 1}});
+  if (trial.runtime.rank() == 0) {
+    const Patch patch{{(ranks - 1) * rows + 1, ranks * rows}, {3, 994}};
+    std::vector<double> values(patch.size());
+    std::iota(values.begin(), values.end(), 1);
+    array.put(patch, values);
+    array.accumulate(patch, values, 2);
+    std::vector<double> found(values.size());
+    array.get(patch, found);
+    expect(
+        std::ranges::equal(found, values, [](double sum, double one) { return sum == 3 * one; }));
+  }
+  trial.runtime.sync();
 }
 
 /// The last rank only watches its own memory, until rank 0 has got its data and says so there.

@@ -42,6 +42,12 @@ def test_they_do_so_across_nodes(job, testbed):
     assert [each["path"] for each in jobs] == ["window", "staged", "staged"]
 
 
+def test_long_transfers_over_tcp_arrive_whole(job, testbed):
+    line = "tests/check-arrays --gpu none,pretend --from 2 --seeds 0 --turns 1 --chunk 200000"
+    jobs = job(line, 2, before=["env", "CORES=1", "BURST=128k", testbed, "2", "5gbit"])
+    assert [each["path"] for each in jobs] == ["window", "staged"]
+
+
 def test_they_do_so_over_ucx(job, testbed):
     """Open MPI takes this component for one-sided calls on InfiniBand."""
     if "osc: ucx" not in subprocess.getoutput("ompi_info"):

@@ -12,6 +12,9 @@ constexpr Index kLeastChunk = Index{1} << 16;
 constexpr Index kMostChunk = Index{1} << 24;
 /// Larger chunks win a tie this close: each has a cost in the runtime that no stage includes.
 constexpr double kTie = 1.02;
+/// Below Open MPI's eager limit over TCP. A longer message waits for its receiver's answer, which
+/// queues behind that rank's own data, so that a link's two directions take turns.
+constexpr Index kEagerBytes = 60 << 10;
 
 /// The first chunk crosses every stage, and the others follow at the slowest one's pace.
 double seconds_on(const NodeGroup& group, std::string_view path, Index bytes, Index chunk) {
@@ -80,6 +83,10 @@ Routes plan_routes(const platform::Communicator& ranks, int node, const Options&
   ranks.refuse_if_any(problem);
 
   Routes routes;
+  const char* const windows = std::getenv("OMPI_MCA_osc");
+  const std::string component = ranks.broadcast(windows ? windows : "", 0);
+  const bool over_tcp = !component.starts_with('^') && component.find("pt2pt") != std::string::npos;
+  if (over_tcp) routes.message_bytes = kEagerBytes;
   if (text = ranks.broadcast(text, 0); !text.empty()) {
     const Machine machine = parse_machine(text, file);
     for (int power = 0; Routes::Choice& choice : routes.choices) {

@@ -18,6 +18,8 @@ struct Routes {
     bool ipc_between_gpus = true;
   };
   std::array<Choice, 36> choices;
+  /// The most in one message or one-sided call between nodes. All ranks have the same.
+  Index message_bytes = Index{1} << 30;
 
   [[nodiscard]] const Choice& at(Index bytes) const {
     const std::size_t power = std::bit_width<std::uint64_t>(std::max<Index>(bytes, 1) - 1);

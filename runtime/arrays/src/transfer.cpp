@@ -1,5 +1,7 @@
 // A patch's way to or from its owners: in place, through an MPI window, or staged by the owner.
 
+#include <deque>
+
 #include "host.hpp"
 #include "store.hpp"
 
@@ -10,8 +12,8 @@ using Path = Route::Path;
 
 /// The chunks of one transfer that are under way at once.
 constexpr Index kDepth = 4;
-/// Keeps the counts of one call on a window within an int.
-constexpr Index kMostWindowElements = Index{1} << 27;
+/// The same, of the calls on a window that need no staging.
+constexpr std::size_t kMostCalls = 256;
 
 /// One owner's part of a transfer. Even in a cyclic array that is one region of the owner's block.
 struct Share {
@@ -67,15 +69,21 @@ Pending receive(Engine& engine, void* data, Index bytes, int peer, int tag) {
   return pending(request);
 }
 
-Stage sending(Engine& engine, int peer, int tag) {
-  return [=, &engine](const Region&, const Box& staged) {
-    return send(engine, staged.data, staged.size(), peer, tag);
-  };
+/// Takes ended work off the front, and tells how much is left.
+std::size_t under_way(std::deque<Pending>& works) {
+  while (!works.empty() && has_ended(works.front())) works.pop_front();
+  return works.size();
 }
 
-Stage receiving(Engine& engine, int peer, int tag) {
-  return [=, &engine](const Region&, const Box& staged) {
-    return receive(engine, staged.data, staged.size(), peer, tag);
+/// Sends or receives each chunk, in as many messages as the way to the peer wants.
+Stage wire_of(Engine& engine, auto post, int peer, int tag) {
+  return [=, &engine](const Region&, const Box& staged) -> Pending {
+    const Index most = engine.is_near(peer) ? staged.size() : engine.routes.message_bytes;
+    std::deque<Pending> messages;
+    for (Index at = 0; at < staged.size(); at += most)
+      messages.push_back(
+          post(engine, staged.data + at, std::min(most, staged.size() - at), peer, tag));
+    return [messages = std::move(messages)]() mutable { return under_way(messages) == 0; };
   };
 }
 
@@ -90,9 +98,22 @@ Stage copying(const Share& share) {
   };
 }
 
-Pending call_on_window(const Share& share, const Region& chunk, const Box& own) {
-  const auto [box, offset] = share.store.locate(share.owner, share.region.part(chunk));
-  return share.store.window->start(share.operation, share.owner, box, offset, own);
+/// Moves a region of the owner's block to or from `own`.
+Task call_on_window(const Share& share, Region region, Box own) {
+  Store& store = share.store;
+  const Chunks parts(region.counts, store.engine.routes.message_bytes / size_of(store.type));
+  std::deque<Pending> calls;
+  const Pending has_room = [&] {
+    return calls.size() < kMostCalls || under_way(calls) < kMostCalls;
+  };
+  for (Index i = 0; i < parts.size(); ++i) {
+    co_await has_room;
+    const auto [box, offset] = store.locate(share.owner, region.part(parts[i]));
+    calls.push_back(store.window->start(share.operation, share.owner, box, offset,
+                                        cut(own, parts[i], store.type)));
+  }
+  const Pending all = [&] { return under_way(calls) == 0; };
+  co_await all;
 }
 
 Task through_window(const Share& share) {
@@ -107,15 +128,14 @@ Task through_window(const Share& share) {
     co_return;
   }
   if (share.buffer.memory == Memory::host && !scales) {
-    const Chunks chunks(share.region.counts, kMostWindowElements);
-    for (Index i = 0; i < chunks.size(); ++i) {
-      co_await call_on_window(share, chunks[i], cut(share.buffer, chunks[i], store.type));
-    }
+    co_await call_on_window(share, share.region, share.buffer);
   } else {
     const Stage copy = copying(share);
     const Stage call = [&](const Region& chunk, const Box& staged) {
       if (scales) scale_on_host(staged, share.scale);
-      return call_on_window(share, chunk, staged);
+      const auto calls =
+          std::make_shared<Task>(call_on_window(share, share.region.part(chunk), staged));
+      return calls->step() ? Pending() : [calls] { return calls->step(); };
     };
     const bool gets = share.operation == Operation::get;
     co_await pipeline(store, share.region.counts, share.route.chunk_bytes, gets ? call : copy,
@@ -133,10 +153,10 @@ Task through_owner(const Share& share) {
   if (share.operation == Operation::fetch_add) {
     co_await receive(engine, share.buffer.data, share.buffer.size(), share.owner, order.tag + 1);
   } else if (const Stage copy = copying(share); share.operation == Operation::get) {
-    const Stage wire = receiving(engine, share.owner, order.tag + 1);
+    const Stage wire = wire_of(engine, receive, share.owner, order.tag + 1);
     co_await pipeline(share.store, share.region.counts, order.chunk_bytes, wire, copy);
   } else {
-    const Stage wire = sending(engine, share.owner, order.tag);
+    const Stage wire = wire_of(engine, send, share.owner, order.tag);
     co_await pipeline(share.store, share.region.counts, order.chunk_bytes, copy, wire);
     co_await receive(engine, nullptr, 0, share.owner, order.tag + 1);
   }
@@ -268,10 +288,10 @@ Task serve(Store& store, Order order, int origin) {
     return nullptr;
   };
   if (order.operation == Operation::get || order.operation == Operation::fetch_add) {
-    const Stage wire = sending(engine, origin, order.tag + 1);
+    const Stage wire = wire_of(engine, send, origin, order.tag + 1);
     co_await pipeline(store, order.region.counts, order.chunk_bytes, access, wire);
   } else {
-    const Stage wire = receiving(engine, origin, order.tag);
+    const Stage wire = wire_of(engine, receive, origin, order.tag);
     co_await pipeline(store, order.region.counts, order.chunk_bytes, wire, access);
     co_await send(engine, nullptr, 0, origin, order.tag + 1);
   }
