@@ -8,7 +8,8 @@ if(TARGET hlogn_loops)
 endif()
 configure_file(cmake/hlognConfig.cmake.in hlognConfig.cmake @ONLY)
 write_basic_package_version_file(hlognConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/Loops.cmake ${PROJECT_BINARY_DIR}/hlognConfig.cmake ${PROJECT_BINARY_DIR}/hlognConfigVersion.cmake
+install(FILES cmake/Dataflow.cmake cmake/Loops.cmake cmake/Sources.cmake
+              ${PROJECT_BINARY_DIR}/hlognConfig.cmake ${PROJECT_BINARY_DIR}/hlognConfigVersion.cmake
         DESTINATION ${destination})
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/hlogn/configs)
 install(FILES LICENSE TYPE DOC)

@@ -1,6 +1,7 @@
 #include "source.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -9,6 +10,8 @@
 
 namespace hlogn::translate {
 namespace {
+
+constexpr const char* kPreludeFile = "/hlogn/prelude.h";
 
 unsigned offset_of(CXSourceLocation location, CXFile* file = nullptr) {
   unsigned offset = 0;
@@ -20,12 +23,23 @@ Span offsets_of(CXSourceRange range) {
   return {offset_of(clang_getRangeStart(range)), offset_of(clang_getRangeEnd(range))};
 }
 
-std::string errors_of(CXTranslationUnit unit) {
+int nesting_of(const Token& token) {
+  const std::string& t = token.text;
+  return t == "(" || t == "[" || t == "{" ? 1 : t == ")" || t == "]" || t == "}" ? -1 : 0;
+}
+
+/// `first_line` is that of the first error, or 0 if it lies in another file.
+std::string errors_of(CXTranslationUnit unit, CXFile own, unsigned& first_line) {
   std::string errors;
   for (unsigned i = 0; i < clang_getNumDiagnostics(unit); ++i) {
     const std::unique_ptr<void, void (*)(CXDiagnostic)> one(clang_getDiagnostic(unit, i),
                                                             clang_disposeDiagnostic);
     if (clang_getDiagnosticSeverity(one.get()) < CXDiagnostic_Error) continue;
+    const CXSourceLocation at = clang_getDiagnosticLocation(one.get());
+    CXFile file = nullptr;
+    unsigned line = 0;
+    clang_getExpansionLocation(at, &file, &line, nullptr, nullptr);
+    if (errors.empty() && clang_File_isEqual(file, own) != 0) first_line = line;
     errors += text_of(clang_formatDiagnostic(
         one.get(), CXDiagnostic_DisplaySourceLocation | CXDiagnostic_DisplayColumn));
     errors += '\n';
@@ -75,20 +89,50 @@ std::string joined(Tokens tokens, std::string_view between) {
   return text;
 }
 
-Source::Source(const std::string& file, const std::vector<std::string>& flags)
+std::vector<Tokens> split(Tokens tokens, std::string_view separator) {
+  std::vector<Tokens> parts;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    depth += nesting_of(tokens[i]);
+    if (depth != 0 || tokens[i].text != separator) continue;
+    parts.push_back(tokens.subspan(start, i - start));
+    start = i + 1;
+  }
+  parts.push_back(tokens.subspan(start));
+  return parts;
+}
+
+std::optional<Tokens> bracketed(Tokens tokens) {
+  int depth = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    depth += nesting_of(tokens[i]);
+    if (depth <= 0) return i > 0 ? std::optional(tokens.subspan(1, i - 1)) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+Source::Source(const std::string& file, const std::vector<std::string>& flags, std::string_view prelude)
     : file_(file), text_(read_text(file)) {
   std::erase(text_, '\r');
   std::vector<const char*> arguments{"-xc++", "-std=c++20"};
   for (const std::string& flag : flags) arguments.push_back(flag.c_str());
   arguments.insert(arguments.end(), {"-idirafter", HLOGN_CLANG_HEADERS "/"});
-  CXUnsavedFile contents{file.c_str(), text_.data(), text_.size()};
+  if (!prelude.empty()) arguments.insert(arguments.end(), {"-include", kPreludeFile});
+  std::array<CXUnsavedFile, 2> contents{
+      {{file.c_str(), text_.data(), text_.size()}, {kPreludeFile, prelude.data(), prelude.size()}}};
   unit_.reset(clang_parseTranslationUnit(index_.get(), file.c_str(), arguments.data(),
-                                         static_cast<int>(arguments.size()), &contents, 1,
+                                         static_cast<int>(arguments.size()), contents.data(), prelude.empty() ? 1 : 2,
                                          CXTranslationUnit_DetailedPreprocessingRecord));
   if (!unit_) throw InputError({file}, "libclang cannot read it", "check the flags after --");
-  if (const std::string errors = errors_of(unit_.get()); !errors.empty()) throw SourceError(errors);
   handle_ = clang_getFile(unit_.get(), file.c_str());
+  errors_ = errors_of(unit_.get(), handle_, first_error_line_);
+  if (prelude.empty()) require_valid();
   read_tokens();
+}
+
+void Source::require_valid() const {
+  if (!errors_.empty()) throw SourceError(errors_);
 }
 
 void Source::read_tokens() {
@@ -139,6 +183,7 @@ std::vector<std::string> Source::included_files() const {
       },
       &files);
   std::erase(files, "");
+  std::erase(files, kPreludeFile);
   return files;
 }
 
@@ -155,6 +200,10 @@ Span Source::span_of(CXCursor cursor) const {
   return clang_File_isEqual(file, handle_) != 0 ? offsets_of(range) : Span{};
 }
 
+unsigned Source::name_place(CXCursor declaration) const {
+  return offset_of(clang_getCursorLocation(declaration));
+}
+
 std::pair<unsigned, unsigned> Source::line_and_column(unsigned place) const {
   const std::string_view before = std::string_view(text_).substr(0, place);
   return {std::ranges::count(before, '\n') + 1, place - (before.rfind('\n') + 1) + 1};
@@ -165,7 +214,8 @@ std::string Source::where(unsigned place) const {
 }
 
 void Source::fail(unsigned place, std::string_view problem, std::string_view remedy) const {
-  const unsigned column = line_and_column(place).second;
+  const auto [line, column] = line_and_column(place);
+  if (first_error_line_ < line) require_valid();
   const std::string_view rest = std::string_view(text_).substr(place + 1 - column);
   throw SourceError(fmt::format("{}:{}: error: {}; {}\n{}\n{:>{}}\n", where(place), column, problem,
                                 remedy, rest.substr(0, rest.find('\n')), '^', column));
@@ -176,7 +226,14 @@ std::string Source::mark(unsigned place) const {
   return fmt::format("\n#line {} {:?}\n{:{}}", line, file_, "", column - 1);
 }
 
-void Source::replace(Span span, std::string text) { edits_.emplace_back(span, std::move(text)); }
+void Source::replace(Span span, std::string text) {
+  edits_.emplace_back(span, std::move(text) + mark(span.end));
+}
+
+void Source::replace_in_line(Span span, std::string text) {
+  const bool breaks = text.find('\n') != text.npos || text_.find('\n', span.begin) < span.end;
+  edits_.emplace_back(span, std::move(text) + (breaks ? mark(span.end) : ""));
+}
 
 std::string Source::rewritten() const {
   auto edits = edits_;
@@ -185,7 +242,7 @@ std::string Source::rewritten() const {
   std::string out = mark(0);
   unsigned done = 0;
   for (const auto& [span, text] : edits) {
-    out.append(text_, done, span.begin - done).append(text).append(mark(span.end));
+    out.append(text_, done, span.begin - done).append(text);
     done = span.end;
   }
   return out.append(text_, done).append("\n");

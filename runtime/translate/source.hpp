@@ -41,12 +41,19 @@ void walk(CXCursor cursor, const std::function<bool(CXCursor)>& visit);
 /// Without parentheses and implicit conversions.
 [[nodiscard]] CXCursor bare(CXCursor expression);
 [[nodiscard]] std::string joined(Tokens tokens, std::string_view between = " ");
+/// The parts between the separators that no bracket holds.
+[[nodiscard]] std::vector<Tokens> split(Tokens tokens, std::string_view separator);
+/// What the bracket at the front holds; nothing if it is never closed.
+[[nodiscard]] std::optional<Tokens> bracketed(Tokens tokens);
 
 class Source {
  public:
   /// Throws SourceError if it does not compile with these flags, and InputError if it is
-  /// unreadable.
-  Source(const std::string& file, const std::vector<std::string>& flags);
+  /// unreadable. A `prelude` is read first, and makes another language look like C++. Its
+  /// translator words some errors better, so the compiler's then wait for require_valid().
+  Source(const std::string& file, const std::vector<std::string>& flags,
+         std::string_view prelude = "");
+  void require_valid() const;
 
   [[nodiscard]] const std::string& text() const { return text_; }
   /// Without comments, and without what #if leaves out.
@@ -60,7 +67,9 @@ class Source {
   void walk_own(const std::function<bool(CXCursor)>& visit) const;
   /// Empty if it lies in another file. Of a macro, the place where it is used.
   [[nodiscard]] Span span_of(CXCursor cursor) const;
+  [[nodiscard]] unsigned name_place(CXCursor declaration) const;
 
+  /// An error of the compiler's on an earlier line is thrown instead.
   [[noreturn]] void fail(unsigned place, std::string_view problem, std::string_view remedy) const;
 
   /// A new line from which a compiler takes what follows to stand at `place`.
@@ -68,6 +77,8 @@ class Source {
   [[nodiscard]] std::string where(unsigned place) const;
   /// Spans must not overlap.
   void replace(Span span, std::string text);
+  /// The same, but what follows on the line may shift, which keeps the result easier to read.
+  void replace_in_line(Span span, std::string text);
   [[nodiscard]] std::string rewritten() const;
 
  private:
@@ -81,6 +92,8 @@ class Source {
   std::unique_ptr<CXTranslationUnitImpl, void (*)(CXTranslationUnit)> unit_{
       nullptr, clang_disposeTranslationUnit};
   CXFile handle_ = nullptr;
+  std::string errors_;
+  unsigned first_error_line_ = 0;
   std::vector<Token> tokens_;
   std::vector<std::pair<Span, std::string>> edits_;
 };

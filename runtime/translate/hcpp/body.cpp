@@ -7,53 +7,12 @@
 #include <hlogn/error.hpp>
 #include <hlogn/units.hpp>
 
+#include "code.hpp"
+
 namespace hlogn::translate {
 namespace {
 
 constexpr const char* kUsualForm = "write it as for (int i = first; i < end; ++i)";
-
-CXType value_type(CXCursor variable) {
-  return clang_getCanonicalType(clang_getNonReferenceType(clang_getCursorType(variable)));
-}
-
-/// Whether a copy of its bytes would leave some of it behind, or be large.
-bool holds_elements(CXType type, bool outermost = true) {
-  if (type.kind == CXType_Pointer || type.kind == CXType_LValueReference) return true;
-  if (const CXType element = clang_getArrayElementType(type); element.kind != CXType_Invalid) {
-    return outermost || holds_elements(clang_getCanonicalType(element), false);
-  }
-  if (type.kind != CXType_Record) return false;
-  bool found = false;
-  clang_Type_visitFields(
-      type,
-      [](CXCursor field, CXClientData any) {
-        *static_cast<bool*>(any) |=
-            holds_elements(clang_getCanonicalType(clang_getCursorType(field)), false);
-        return CXVisit_Continue;
-      },
-      &found);
-  // A container keeps its pointers in a base class.
-  const std::string name = text_of(clang_getTypeSpelling(clang_getUnqualifiedType(type)));
-  return found || (name.starts_with("std::") && !name.starts_with("std::complex<") &&
-                   !name.starts_with("std::pair<"));
-}
-
-bool is_constant(CXCursor variable) {
-  if (clang_isConstQualifiedType(clang_getCursorType(variable)) == 0) return false;
-  const std::unique_ptr<void, void (*)(CXEvalResult)> value(clang_Cursor_Evaluate(variable),
-                                                            clang_EvalResult_dispose);
-  return value != nullptr;
-}
-
-/// The expression that this one assigns to, if any.
-std::optional<CXCursor> target_of(CXCursor cursor) {
-  const CXUnaryOperatorKind unary = clang_getCursorUnaryOperatorKind(cursor);
-  const bool changes = cursor.kind == CXCursor_CompoundAssignOperator ||
-                       (cursor.kind == CXCursor_BinaryOperator &&
-                        clang_getCursorBinaryOperatorKind(cursor) == CXBinaryOperator_Assign) ||
-                       (unary >= CXUnaryOperator_PostInc && unary <= CXUnaryOperator_PreDec);
-  return changes ? std::optional(bare(children_of(cursor).front())) : std::nullopt;
-}
 
 class Analyser {
  public:
@@ -170,7 +129,9 @@ class Analyser {
     }
     if (const auto target = target_of(cursor)) check_assignment(cursor, *target);
     if (const auto variable = outer_variable(cursor)) check_use(cursor, *variable);
-    if (cursor.kind == CXCursor_CallExpr && directive_.gpu) follow_call(cursor, cursor);
+    if (cursor.kind == CXCursor_CallExpr && directive_.gpu) {
+      follow_gpu_call(source_, cursor, "add device(cpu)", parts_.callees);
+    }
   }
 
   void check_use(CXCursor use, CXCursor variable) {
@@ -249,41 +210,6 @@ class Analyser {
           fmt::format("{} lies outside the iteration's slice", joined(rest.first(6), "")),
           fmt::format("add halo({}) if it is only read, or do not slice it", rest[4].text));
     }
-  }
-
-  void follow_call(CXCursor call, CXCursor in_body) {
-    CXCursor callee = clang_getCursorReferenced(call);
-    if (const CXCursor general = clang_getSpecializedCursorTemplate(callee);
-        clang_Cursor_isNull(general) == 0)
-      callee = general;
-    if (callee.kind != CXCursor_FunctionDecl && callee.kind != CXCursor_FunctionTemplate &&
-        callee.kind != CXCursor_CXXMethod && callee.kind != CXCursor_Constructor) {
-      return;
-    }
-    const CXCursor definition = clang_getCursorDefinition(callee);
-    if (clang_Location_isInSystemHeader(clang_getCursorLocation(callee)) != 0 ||
-        name_of(callee).starts_with("__"))
-      return;
-    if (clang_Cursor_isNull(definition) != 0 && clang_CXXMethod_isDefaulted(callee) == 0) {
-      fail(in_body,
-           fmt::format("a GPU cannot call {}, whose code is in another file",
-                       in_quotes(name_of(callee))),
-           "define it in this file or a header, or add device(cpu)");
-    }
-    const CXCursor canonical = clang_getCanonicalCursor(callee);
-    bool is_new = false;
-    source_.walk_own([&](CXCursor cursor) {
-      if (cursor.kind == callee.kind &&
-          clang_equalCursors(clang_getCanonicalCursor(cursor), canonical) != 0) {
-        is_new = parts_.callees.insert(source_.span_of(cursor).begin).second || is_new;
-      }
-      return clang_isDeclaration(cursor.kind) != 0;
-    });
-    if (!is_new) return;
-    walk(definition, [&](CXCursor cursor) {
-      if (cursor.kind == CXCursor_CallExpr) follow_call(cursor, in_body);
-      return true;
-    });
   }
 
   const Source& source_;

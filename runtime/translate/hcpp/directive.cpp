@@ -17,11 +17,6 @@ const std::map<std::string, std::string> kReductions{
     {"+", "sum"},  {"*", "product"},     {"min", "minimum"},  {"max", "maximum"},  {"&&", "all"},
     {"||", "any"}, {"&", "bitwise_and"}, {"|", "bitwise_or"}, {"^", "bitwise_xor"}};
 
-int nesting_of(const Token& token) {
-  const std::string& t = token.text;
-  return t == "(" || t == "[" || t == "{" ? 1 : t == ")" || t == "]" || t == "}" ? -1 : 0;
-}
-
 class Reader {
  public:
   Reader(const Source& source, Span span) : source_(source) { directive_.span = span; }
@@ -174,29 +169,6 @@ class Reader {
 };
 
 }  // namespace
-
-std::vector<Tokens> split(Tokens tokens, std::string_view separator) {
-  std::vector<Tokens> parts;
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    depth += nesting_of(tokens[i]);
-    if (depth != 0 || tokens[i].text != separator) continue;
-    parts.push_back(tokens.subspan(start, i - start));
-    start = i + 1;
-  }
-  parts.push_back(tokens.subspan(start));
-  return parts;
-}
-
-std::optional<Tokens> bracketed(Tokens tokens) {
-  int depth = 0;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    depth += nesting_of(tokens[i]);
-    if (depth <= 0) return i > 0 ? std::optional(tokens.subspan(1, i - 1)) : std::nullopt;
-  }
-  return std::nullopt;
-}
 
 const Directive::Array* Directive::array(std::string_view name) const {
   const auto found = std::ranges::find(arrays, name, [](const Array& a) { return a.name.text; });

@@ -39,9 +39,4 @@ struct Directive {
 /// In their order. Throws SourceError.
 [[nodiscard]] std::vector<Directive> read_directives(const Source& source);
 
-/// The parts between the separators that no bracket holds.
-[[nodiscard]] std::vector<Tokens> split(Tokens tokens, std::string_view separator);
-/// What the bracket at the front holds; nothing if it is never closed.
-[[nodiscard]] std::optional<Tokens> bracketed(Tokens tokens);
-
 }  // namespace hlogn::translate

@@ -1,88 +1,10 @@
-#include <filesystem>
-#include <map>
-
-#include <fmt/format.h>
-
-#include <hlogn/error.hpp>
-#include <hlogn/files.hpp>
-
+#include "command.hpp"
 #include "hcpp/translate.hpp"
 
-namespace hlogn::translate {
-namespace {
-
-constexpr const char* kUsage = R"(Translates "#pragma hcpp" directives into calls of hlogn::loops.
-
-Usage: hlogn-hcpp FILE [--out FILE] [--depfile FILE] [-- COMPILER FLAGS]
-
-  --out FILE      where the translation goes (default: standard output)
-  --depfile FILE  also write the files that it depends on, as a rule for make
-
-Exit status: 0 translated, 1 failed, 2 bad input.
-
-Example: hlogn-hcpp heat.cpp --out heat.cu -- -Iinclude
-)";
-
-std::string for_make(const std::string& path) {
-  std::string text;
-  for (const char c : path)
-    text.append(c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "").append(1, c);
-  return text;
-}
-
-void run(std::span<char*> arguments) {
-  std::map<std::string, std::string> files;
-  std::vector<std::string> flags{"-DHLOGN_HCPP=1"};
-  for (auto at = arguments.begin(); at != arguments.end(); ++at) {
-    const std::string word = *at;
-    if (word == "--help") return fmt::print("{}", kUsage);
-    if (word == "--") {
-      flags.insert(flags.end(), at + 1, arguments.end());
-      break;
-    }
-    const bool named = (word == "--out" || word == "--depfile") && at + 1 != arguments.end();
-    if ((!named && word.starts_with('-')) ||
-        !files.emplace(named ? word : "source", named ? *++at : word).second) {
-      throw InputError("cannot use " + in_quotes(word),
-                       "give one file, and the compiler's flags after --; see --help");
-    }
-  }
-  std::erase(flags, "");
-  if (!files.contains("source")) throw InputError("no file to translate", "see --help");
-  for (const char* option : {"--out", "--depfile"}) {
-    if (std::error_code ignored;
-        files.contains(option) &&
-        std::filesystem::equivalent(files[option], files["source"], ignored)) {
-      throw InputError({files["source"]}, fmt::format("{} would replace it", option),
-                       "give another name");
-    }
-  }
-  if (files.contains("--depfile") && !files.contains("--out"))
-    throw InputError("--depfile needs --out", "give both");
-
-  Source source(files["source"], flags);
-  const std::string translation = translate_directives(source);
-  if (!files.contains("--out")) return fmt::print("{}", translation);
-  write_atomically(files["--out"], translation);
-  if (!files.contains("--depfile")) return;
-  std::string rule = for_make(files["--out"]) + ":";
-  for (const std::string& file : source.included_files())
-    rule.append(" \\\n  ").append(for_make(file));
-  write_atomically(files["--depfile"], rule + "\n");
-}
-
-}  // namespace
-}  // namespace hlogn::translate
-
 int main(int argc, char** argv) {
-  try {
-    hlogn::translate::run({argv + 1, argv + argc});
-    return 0;
-  } catch (const hlogn::translate::SourceError& error) {
-    fmt::print(stderr, "{}", error.what());
-    return 2;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "hlogn-hcpp: {}\n", error.what());
-    return dynamic_cast<const hlogn::InputError*>(&error) != nullptr ? 2 : 1;
-  }
+  return hlogn::translate::run_translator(
+      {"hlogn-hcpp", R"(Translates "#pragma hcpp" directives into calls of hlogn::loops.)",
+       "heat.cpp --out heat.cu -- -Iinclude", "-DHLOGN_HCPP=1",
+       hlogn::translate::translate_directives},
+      argc, argv);
 }

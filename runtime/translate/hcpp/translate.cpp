@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "code.hpp"
 #include "hcpp/body.hpp"
 
 namespace hlogn::translate {
@@ -111,27 +112,6 @@ void translate_update(Source& source, const Directive& directive) {
                     array.direction == "from" ? "fetch" : "changed", array.name.text);
   }
   source.replace(directive.span, out + "}");
-}
-
-/// It goes after a template's head and any attributes, unless it is there already.
-void mark_for_gpu(Source& source, unsigned function) {
-  Tokens rest = source.tokens_in({function, ~0U});
-  const Tokens before = source.tokens_in({0, function});
-  if (rest[0].text == "template") {
-    rest = rest.subspan(1);
-    for (int depth = 0; !rest.empty();) {
-      depth += rest[0].text == "<" ? 1 : rest[0].text == ">" ? -1 : rest[0].text == ">>" ? -2 : 0;
-      rest = rest.subspan(1);
-      if (depth <= 0) break;
-    }
-  }
-  while (rest[0].text == "[") rest = rest.subspan(bracketed(rest)->size() + 2);
-  const auto marks = [](const Token& token) {
-    return token.text.find("HOST_DEVICE") != std::string::npos;
-  };
-  const Tokens head(rest.begin(), std::ranges::find(rest, "(", &Token::text));
-  if (std::ranges::any_of(head, marks) || (!before.empty() && marks(before.back()))) return;
-  source.replace({rest[0].span.begin, rest[0].span.begin}, "HLOGN_HOST_DEVICE");
 }
 
 }  // namespace

@@ -59,6 +59,16 @@ struct Pipe {
   int index = -1;
 };
 
+/// An index out of range gives a pipe that the analysis reports as not connected.
+template <class T>
+struct Pipes {
+  std::vector<Pipe<T>> all;
+
+  [[nodiscard]] Pipe<T> operator[](std::int64_t i) const {
+    return i >= 0 && i < std::ssize(all) ? all[i] : Pipe<T>{};
+  }
+};
+
 struct Rate {
   Rate(std::int64_t count) : tokens(count) {}
   std::int64_t tokens;
@@ -87,6 +97,9 @@ template <class T>
 }
 
 namespace detail {
+
+void pad(std::vector<std::byte>& bytes, std::size_t token_bytes, std::int64_t count,
+         std::source_location at);
 
 template <class T>
 struct Tokens {
@@ -182,16 +195,28 @@ template <class Make>
   return {std::move(make)};
 }
 
+/// The tokens that a pipe starts with: a list in braces, or a vector.
+template <class T>
+struct Initial {
+  Initial() = default;
+  Initial(std::initializer_list<T> tokens) : Initial(tokens.begin(), tokens.size()) {}
+  // A template, since nvcc 13 crashes on the mere mention of a vector of C's unnamed structs.
+  template <class Allocator>
+  Initial(const std::vector<T, Allocator>& tokens) : Initial(tokens.data(), tokens.size()) {}
+
+  std::vector<std::byte> bytes;
+
+ private:
+  Initial(const T* first, std::size_t count)
+      : bytes(reinterpret_cast<const std::byte*>(first),
+              reinterpret_cast<const std::byte*>(first + count)) {}
+};
+
 /// So many initial tokens: these, and then zeros.
 template <class T>
-[[nodiscard]] std::vector<T> padded(std::int64_t count, std::vector<T> first = {},
-                                    std::source_location at = std::source_location::current()) {
-  if (count < std::ssize(first) || count > kMaxTokens) {
-    throw GraphError({at.file_name(), static_cast<int>(at.line())},
-                     "a pipe cannot start with " + std::to_string(count) + " tokens",
-                     "give " + std::to_string(first.size()) + " to 2^30");
-  }
-  first.resize(count);
+[[nodiscard]] Initial<T> padded(std::int64_t count, Initial<T> first = {},
+                                std::source_location at = std::source_location::current()) {
+  detail::pad(first.bytes, sizeof(T), count, at);
   return first;
 }
 
@@ -283,26 +308,21 @@ class Scope {
   /// A capacity of 0 leaves it to the analysis.
   template <class T>
   [[nodiscard]] Pipe<T> pipe(const Name& name, std::int64_t capacity = 0,
-                             const std::vector<T>& initial = {}) const {
-    if constexpr (std::is_same_v<T, bool>) {
-      const std::vector<char> bytes(initial.begin(), initial.end());
-      return {add_pipe(name, sizeof(T), capacity, bytes.data(), bytes.size())};
-    } else {
-      return {add_pipe(name, sizeof(T), capacity, initial.data(), initial.size())};
-    }
+                             const Initial<T>& initial = {}) const {
+    return {add_pipe(name, sizeof(T), capacity, initial.bytes)};
   }
 
   /// name[0], name[1] and so on.
   template <class T>
-  [[nodiscard]] std::vector<Pipe<T>> pipes(Name name, std::int64_t count, std::int64_t capacity = 0,
-                                           const std::vector<T>& initial = {}) const {
+  [[nodiscard]] Pipes<T> pipes(Name name, std::int64_t count, std::int64_t capacity = 0,
+                                           const Initial<T>& initial = {}) const {
     std::vector<Pipe<T>> all;
     const std::string stem = name.text;
     for (std::int64_t i = 0; i < count; ++i) {
       name.text = stem + "[" + std::to_string(i) + "]";
       all.push_back(pipe<T>(name, capacity, initial));
     }
-    return all;
+    return {all};
   }
 
   template <class... T>
@@ -322,7 +342,7 @@ class Scope {
   struct Names;
   [[nodiscard]] std::string unique(const std::string& name, char kind) const;
   [[nodiscard]] int add_pipe(const Name& name, std::size_t token_bytes, std::int64_t capacity,
-                             const void* initial, std::size_t count) const;
+                             const std::vector<std::byte>& initial) const;
   [[nodiscard]] std::size_t add_node(const Name& name, std::vector<Port> ports) const;
 
   Graph* graph_;

@@ -48,6 +48,16 @@ void fail(const char* format, ...) {
   throw std::runtime_error(text);
 }
 
+void detail::pad(std::vector<std::byte>& bytes, std::size_t token_bytes, std::int64_t count,
+                 std::source_location at) {
+  const auto given = static_cast<std::int64_t>(bytes.size() / token_bytes);
+  if (count < given || count > kMaxTokens) {
+    throw GraphError(place_of(at), fmt::format("this pipe cannot start with {} tokens", count),
+                     fmt::format("give {} to {}", given, kMaxTokens));
+  }
+  bytes.resize(count * token_bytes);
+}
+
 struct Scope::Names {
   std::unordered_map<std::string, int> uses;
 };
@@ -91,13 +101,12 @@ Scope Scope::here(std::source_location at) const {
 }
 
 int Scope::add_pipe(const Name& name, std::size_t token_bytes, std::int64_t capacity,
-                    const void* initial, std::size_t count) const {
-  const auto* bytes = static_cast<const std::byte*>(initial);
+                    const std::vector<std::byte>& initial) const {
   graph_->pipes.push_back({.name = unique(name.text, 'p'),
                            .place = name.place,
                            .token_bytes = static_cast<std::int64_t>(token_bytes),
                            .capacity = capacity,
-                           .initial = {bytes, bytes + count * token_bytes}});
+                           .initial = initial});
   return static_cast<int>(graph_->pipes.size()) - 1;
 }
 
