@@ -41,8 +41,9 @@ bool time_large_graphs() {
   double total[2];
   for (int k = 0; k < 2; ++k) {
     total[k] = median(analysing[k]) + median(placing[k]);
-    std::printf("%5d nodes on 16 ranks: analysed in %.1f ms, placed in %.0f ms, %.1f times round-robin\n",
-                kSizes[k], 1e3 * median(analysing[k]), 1e3 * median(placing[k]), median(gains[k]));
+    std::printf(
+        "%5d nodes on 16 ranks: analysed in %.1f ms, placed in %.0f ms, %.1f times round-robin\n",
+        kSizes[k], 1e3 * median(analysing[k]), 1e3 * median(placing[k]), median(gains[k]));
   }
   std::printf("ten times the nodes take %.1f times as long\n", total[1] / total[0]);
   return total[1] < 15 * total[0];
@@ -57,7 +58,8 @@ bool compare_small_graphs(int count) {
     const int ranks = dice.between(2, 4);
     const Graph graph = random_program(dice, dice.between(5, 12 - ranks), costs);
     const Placer placer(graph, analyse(graph), random_ranks(dice, ranks), nullptr, costs);
-    const double part = placer.throughput(placer.best()) / highest_throughput(placer, graph.nodes.size());
+    const double part =
+        placer.throughput(placer.best()) / highest_throughput(placer, graph.nodes.size());
     worst = std::min(worst, part);
     exact += part > 1 - 1e-9 ? 1 : 0;
   }

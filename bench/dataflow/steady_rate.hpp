@@ -27,7 +27,8 @@ inline void print_rate(long frames) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   finishes.resize(frames);
   std::vector<double> all(frames * ranks);
-  MPI_Gather(finishes.data(), frames, MPI_DOUBLE, all.data(), frames, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  MPI_Gather(finishes.data(), frames, MPI_DOUBLE, all.data(), frames, MPI_DOUBLE, 0,
+             MPI_COMM_WORLD);
   if (rank != 0) return;
   std::erase(all, 0.0);
   std::sort(all.begin(), all.end());

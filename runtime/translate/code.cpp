@@ -9,40 +9,41 @@
 namespace hlogn::translate {
 namespace {
 
-  void follow_call(const Source& source, CXCursor call, CXCursor in_body, std::string_view otherwise, std::set<unsigned>& callees) {
-    CXCursor callee = clang_getCursorReferenced(call);
-    if (const CXCursor general = clang_getSpecializedCursorTemplate(callee);
-        clang_Cursor_isNull(general) == 0)
-      callee = general;
-    if (callee.kind != CXCursor_FunctionDecl && callee.kind != CXCursor_FunctionTemplate &&
-        callee.kind != CXCursor_CXXMethod && callee.kind != CXCursor_Constructor) {
-      return;
-    }
-    const CXCursor definition = clang_getCursorDefinition(callee);
-    if (clang_Location_isInSystemHeader(clang_getCursorLocation(callee)) != 0 ||
-        name_of(callee).starts_with("__"))
-      return;
-    if (clang_Cursor_isNull(definition) != 0 && clang_CXXMethod_isDefaulted(callee) == 0) {
-      source.fail(source.span_of(in_body).begin,
-           fmt::format("a GPU cannot call {}, whose code is in another file",
-                       in_quotes(name_of(callee))),
-           fmt::format("define it in this file or a header, or {}", otherwise));
-    }
-    const CXCursor canonical = clang_getCanonicalCursor(callee);
-    bool is_new = false;
-    source.walk_own([&](CXCursor cursor) {
-      if (cursor.kind == callee.kind &&
-          clang_equalCursors(clang_getCanonicalCursor(cursor), canonical) != 0) {
-        is_new = callees.insert(source.span_of(cursor).begin).second || is_new;
-      }
-      return clang_isDeclaration(cursor.kind) != 0;
-    });
-    if (!is_new) return;
-    walk(definition, [&](CXCursor cursor) {
-      if (cursor.kind == CXCursor_CallExpr) follow_call(source, cursor, in_body, otherwise, callees);
-      return true;
-    });
+void follow_call(const Source& source, CXCursor call, CXCursor in_body, std::string_view otherwise,
+                 std::set<unsigned>& callees) {
+  CXCursor callee = clang_getCursorReferenced(call);
+  if (const CXCursor general = clang_getSpecializedCursorTemplate(callee);
+      clang_Cursor_isNull(general) == 0)
+    callee = general;
+  if (callee.kind != CXCursor_FunctionDecl && callee.kind != CXCursor_FunctionTemplate &&
+      callee.kind != CXCursor_CXXMethod && callee.kind != CXCursor_Constructor) {
+    return;
   }
+  const CXCursor definition = clang_getCursorDefinition(callee);
+  if (clang_Location_isInSystemHeader(clang_getCursorLocation(callee)) != 0 ||
+      name_of(callee).starts_with("__"))
+    return;
+  if (clang_Cursor_isNull(definition) != 0 && clang_CXXMethod_isDefaulted(callee) == 0) {
+    source.fail(source.span_of(in_body).begin,
+                fmt::format("a GPU cannot call {}, whose code is in another file",
+                            in_quotes(name_of(callee))),
+                fmt::format("define it in this file or a header, or {}", otherwise));
+  }
+  const CXCursor canonical = clang_getCanonicalCursor(callee);
+  bool is_new = false;
+  source.walk_own([&](CXCursor cursor) {
+    if (cursor.kind == callee.kind &&
+        clang_equalCursors(clang_getCanonicalCursor(cursor), canonical) != 0) {
+      is_new = callees.insert(source.span_of(cursor).begin).second || is_new;
+    }
+    return clang_isDeclaration(cursor.kind) != 0;
+  });
+  if (!is_new) return;
+  walk(definition, [&](CXCursor cursor) {
+    if (cursor.kind == CXCursor_CallExpr) follow_call(source, cursor, in_body, otherwise, callees);
+    return true;
+  });
+}
 
 }  // namespace
 

@@ -35,7 +35,8 @@ void run(const Translator& translator, std::span<char*> arguments) {
   std::vector<std::string> flags{translator.definition};
   for (auto at = arguments.begin(); at != arguments.end(); ++at) {
     const std::string word = *at;
-    if (word == "--help") return fmt::print(kUsage, translator.purpose, translator.name, translator.example);
+    if (word == "--help")
+      return fmt::print(kUsage, translator.purpose, translator.name, translator.example);
     if (word == "--") {
       flags.insert(flags.end(), at + 1, arguments.end());
       break;

@@ -112,7 +112,8 @@ std::optional<Tokens> bracketed(Tokens tokens) {
   return std::nullopt;
 }
 
-Source::Source(const std::string& file, const std::vector<std::string>& flags, std::string_view prelude)
+Source::Source(const std::string& file, const std::vector<std::string>& flags,
+               std::string_view prelude)
     : file_(file), text_(read_text(file)) {
   std::erase(text_, '\r');
   std::vector<const char*> arguments{"-xc++", "-std=c++20"};
@@ -121,9 +122,9 @@ Source::Source(const std::string& file, const std::vector<std::string>& flags, s
   if (!prelude.empty()) arguments.insert(arguments.end(), {"-include", kPreludeFile});
   std::array<CXUnsavedFile, 2> contents{
       {{file.c_str(), text_.data(), text_.size()}, {kPreludeFile, prelude.data(), prelude.size()}}};
-  unit_.reset(clang_parseTranslationUnit(index_.get(), file.c_str(), arguments.data(),
-                                         static_cast<int>(arguments.size()), contents.data(), prelude.empty() ? 1 : 2,
-                                         CXTranslationUnit_DetailedPreprocessingRecord));
+  unit_.reset(clang_parseTranslationUnit(
+      index_.get(), file.c_str(), arguments.data(), static_cast<int>(arguments.size()),
+      contents.data(), prelude.empty() ? 1 : 2, CXTranslationUnit_DetailedPreprocessingRecord));
   if (!unit_) throw InputError({file}, "libclang cannot read it", "check the flags after --");
   handle_ = clang_getFile(unit_.get(), file.c_str());
   errors_ = errors_of(unit_.get(), handle_, first_error_line_);

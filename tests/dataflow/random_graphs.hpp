@@ -26,8 +26,8 @@ class Dice {
 
 inline int add_node(Graph& graph, Runs runs = Runs::OnCpu, int replicas = 1) {
   const int index = static_cast<int>(graph.nodes.size());
-  Node& node = graph.nodes.emplace_back(
-      Node{.name = "n" + std::to_string(index), .replicas = replicas, .runs = runs, .may_stop = true});
+  Node& node = graph.nodes.emplace_back(Node{
+      .name = "n" + std::to_string(index), .replicas = replicas, .runs = runs, .may_stop = true});
   node.on_cpu = [](Batch&) {};
   if (runs != Runs::OnCpu) node.on_gpu = node.on_cpu;
   return index;
@@ -45,7 +45,10 @@ struct Link {
 
 inline void connect(Graph& graph, const Link& link) {
   const int pipe = static_cast<int>(graph.pipes.size());
-  graph.pipes.push_back({"p" + std::to_string(pipe), {}, link.token_bytes, link.capacity,
+  graph.pipes.push_back({"p" + std::to_string(pipe),
+                         {},
+                         link.token_bytes,
+                         link.capacity,
                          std::vector<std::byte>(link.initial * link.token_bytes)});
   graph.nodes[link.from].ports.push_back({pipe, true, link.put});
   graph.nodes[link.to].ports.push_back({pipe, false, link.take});
@@ -63,7 +66,8 @@ inline std::vector<Link> random_links(Dice& dice, int nodes, int further_pipes) 
     link.put = tokens / often[link.from];
     link.take = tokens / often[link.to];
     if (link.from >= link.to || dice.one_in(4)) link.initial = dice.between(0, 2 * tokens);
-    link.capacity = std::max<std::int64_t>(link.initial, link.put + link.take - 2 + dice.between(1, 8));
+    link.capacity =
+        std::max<std::int64_t>(link.initial, link.put + link.take - 2 + dice.between(1, 8));
     links.push_back(link);
   }
   return links;
@@ -93,7 +97,8 @@ inline Graph random_program(Dice& dice, int nodes, Costs& costs) {
     costs[graph.nodes[n].name] = {seconds, seconds / dice.spread(0.5, 20)};
     if (n > 0) join(dice.between(std::max(n - 2, 0), n - 1), n, 0);
     if (n > 1 && dice.one_in(3)) join(dice.between(std::max(n - 5, 0), n - 1), n, 0);
-    if (n > 1 && dice.one_in(12)) join(n, dice.between(std::max(n - 4, 0), n - 1), dice.between(1, 3));
+    if (n > 1 && dice.one_in(12))
+      join(n, dice.between(std::max(n - 4, 0), n - 1), dice.between(1, 3));
   }
   return graph;
 }

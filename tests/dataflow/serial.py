@@ -11,7 +11,9 @@ def shifted(image, radius):
     wide = np.pad(image, radius, mode="edge")
     height, width = image.shape
     span = range(2 * radius + 1)
-    return {(x - radius, y - radius): wide[y : y + height, x : x + width] for x in span for y in span}
+    return {
+        (x - radius, y - radius): wide[y : y + height, x : x + width] for x in span for y in span
+    }
 
 
 def edges_of(file):

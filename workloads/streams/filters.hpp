@@ -41,7 +41,8 @@ HLOGN_HOST_DEVICE inline std::uint8_t denoised_pixel(Size size, const std::uint8
     for (int dx = -kRadius; dx <= kRadius; ++dx) {
       const int value = pixel_at(size, grey, x + dx, y + dy);
       const int alike = kEdge - abs(value - grey[i]);
-      const int weight = (alike > 0 ? alike : 0) * (kRadius + 1 - abs(dx)) * (kRadius + 1 - abs(dy));
+      const int weight =
+          (alike > 0 ? alike : 0) * (kRadius + 1 - abs(dx)) * (kRadius + 1 - abs(dy));
       sum += weight * value;
       weights += weight;
     }

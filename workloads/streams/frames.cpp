@@ -51,11 +51,14 @@ bool decode(jpeg_decompress_struct& jpeg, std::FILE* file, Size wanted, std::uin
 }
 
 Size read_jpeg(const std::string& path, Size wanted, std::uint8_t* rgb) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
   if (!file) throw InputError({path}, "cannot open it", "every rank must see the folder");
   JpegErrors errors;
   jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors)};
-  errors.error_exit = [](j_common_ptr at) { std::longjmp(static_cast<JpegErrors*>(at->err)->back, 1); };
+  errors.error_exit = [](j_common_ptr at) {
+    std::longjmp(static_cast<JpegErrors*>(at->err)->back, 1);
+  };
   // A file that is cut short only gets a warning, and grey in place of the rest.
   errors.emit_message = [](j_common_ptr at, int level) {
     if (level < 0) at->err->error_exit(at);
@@ -114,12 +117,14 @@ void read_frame(Frames frames, long index, std::uint8_t* rgb) {
   const auto text = [](Size one) {
     return std::to_string(one.width) + " x " + std::to_string(one.height);
   };
-  throw InputError({path}, "it has " + text(size) + " pixels, and the first frame " + text(frames.size),
+  throw InputError({path},
+                   "it has " + text(size) + " pixels, and the first frame " + text(frames.size),
                    "give frames of one size");
 }
 
 std::uint32_t write_frame(Frames frames, long index, const std::uint8_t* grey) {
-  const fs::path path = (frames.files->to / frames.files->names.at(index)).replace_extension(".png");
+  const fs::path path =
+      (frames.files->to / frames.files->names.at(index)).replace_extension(".png");
   png_image image{.version = PNG_IMAGE_VERSION,
                   .width = static_cast<png_uint_32>(frames.size.width),
                   .height = static_cast<png_uint_32>(frames.size.height),

@@ -34,7 +34,8 @@ class GraphTranslator {
       return true;
     });
     for (const Parameter& port : graph.parameters) {
-      if (port.is_port()) visible_.push_back({port.name, port.type, port.place, port.role, false, 1});
+      if (port.is_port())
+        visible_.push_back({port.name, port.type, port.place, port.role, false, 1});
     }
   }
 
@@ -63,9 +64,10 @@ class GraphTranslator {
       fail_loose(*loose_);
     }
     if (graph_.name.text == "main") return write_main();
-    source_.replace({graph_.whole.begin, body[0].span.end},
-                    fmt::format("{} {{ const dataflow::Scope hlogn_graph = hlogn_outer.nested({:?});",
-                                signature_of(graph_, "hlogn_outer"), graph_.name.text));
+    source_.replace(
+        {graph_.whole.begin, body[0].span.end},
+        fmt::format("{} {{ const dataflow::Scope hlogn_graph = hlogn_outer.nested({:?});",
+                    signature_of(graph_, "hlogn_outer"), graph_.name.text));
   }
 
  private:
@@ -86,7 +88,8 @@ class GraphTranslator {
     }
     std::string head = signature_of(graph_);
     if (parameters.empty()) head.insert(head.size() - 1, ", int, char**");
-    source_.replace_in_line({graph_.whole.begin, graph_.body[0].span.begin}, "static " + head + " ");
+    source_.replace_in_line({graph_.whole.begin, graph_.body[0].span.begin},
+                            "static " + head + " ");
     const auto usage = graph_.clauses.find("usage");
     source_.replace({graph_.whole.end, graph_.whole.end},
                     fmt::format("\n\nint main(int argc, char** argv) {{\n"
@@ -97,8 +100,8 @@ class GraphTranslator {
   void close_scope() {
     for (; !visible_.empty() && visible_.back().depth == depth_; visible_.pop_back()) {
       const Connector& one = visible_.back();
-      const bool whole = one.role == Parameter::Role::Value ? one.read && one.written
-                                                            : one.read || one.written;
+      const bool whole =
+          one.role == Parameter::Role::Value ? one.read && one.written : one.read || one.written;
       if (!whole && (!loose_ || one.place < loose_->place)) loose_ = one;
     }
     --depth_;
@@ -117,7 +120,8 @@ class GraphTranslator {
   std::size_t declare_pipes(Tokens rest) {
     const Tokens head = arguments_of(source_, rest);
     const std::vector<Tokens> parts = split(head, ",");
-    const Clauses clauses = read_clauses(source_, std::span(parts).subspan(1), {"capacity", "initial"});
+    const Clauses clauses =
+        read_clauses(source_, std::span(parts).subspan(1), {"capacity", "initial"});
     const Tokens names = split(rest.subspan(head.size() + 3), ";")[0];
     std::string text;
     for (const Tokens one : split(names, ",")) {
@@ -198,13 +202,15 @@ class GraphTranslator {
     const unsigned place = argument[0].span.begin;
     const std::string whose =
         fmt::format("the port {} of {}", in_quotes(port.name), in_quotes(callee.name.text));
-    const auto pipe = std::ranges::find(visible_.rbegin(), visible_.rend(), argument[0].text,
-                                        &Connector::name);
+    const auto pipe =
+        std::ranges::find(visible_.rbegin(), visible_.rend(), argument[0].text, &Connector::name);
     const auto index = bracketed(argument.subspan(1));
     if (pipe == visible_.rend() || pipe->is_array != index.has_value() ||
         argument.size() != (index ? index->size() + 3 : 1)) {
-      source_.fail(place, fmt::format("{} gets {}, which is not a pipe", whose, in_quotes(spelled(argument))),
-                   "give one PIPE, or a port of this graph");
+      source_.fail(
+          place,
+          fmt::format("{} gets {}, which is not a pipe", whose, in_quotes(spelled(argument))),
+          "give one PIPE, or a port of this graph");
     }
     if (pipe->type != port.type) {
       source_.fail(place,

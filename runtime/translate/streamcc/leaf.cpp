@@ -67,7 +67,8 @@ class LeafTranslator {
   [[nodiscard]] bool calls(const Vnode& callee, const Token& name) const {
     bool found = false;
     walk(node_.cursor, [&](CXCursor cursor) {
-      found |= cursor.kind == CXCursor_CallExpr && source_.span_of(cursor).begin == name.span.begin &&
+      found |= cursor.kind == CXCursor_CallExpr &&
+               source_.span_of(cursor).begin == name.span.begin &&
                clang_equalCursors(clang_getCanonicalCursor(clang_getCursorReferenced(cursor)),
                                   clang_getCanonicalCursor(callee.cursor)) != 0;
       return !found;
@@ -76,7 +77,8 @@ class LeafTranslator {
   }
 
   void read_end(Tokens rest) {
-    const bool opens = rest.size() > 5 && spelled(arguments_of(source_, rest)) == "end" && rest[4].text == "{";
+    const bool opens =
+        rest.size() > 5 && spelled(arguments_of(source_, rest)) == "end" && rest[4].text == "{";
     const auto inner = opens ? bracketed(rest.subspan(4)) : std::nullopt;
     if (!inner || inner->size() + 7 != rest.size() || node_.kind != "cpu") {
       source_.fail(rest[0].span.begin, "this VNODE cannot stand here",
@@ -93,9 +95,10 @@ class LeafTranslator {
                        : word == "vnode_stream" ? node_.kind == "cuda"
                                                 : word != "vnode_cores" && !node_.has_kernel();
     if (!suits || ending_.holds(token.span.begin)) {
-      source_.fail(token.span.begin,
-                   fmt::format("{} has no meaning in a VNODE({})", word, suits ? "end" : node_.kind),
-                   "work the value out elsewhere, and pass it in");
+      source_.fail(
+          token.span.begin,
+          fmt::format("{} has no meaning in a VNODE({})", word, suits ? "end" : node_.kind),
+          "work the value out elsewhere, and pass it in");
     }
     const Tokens arguments = arguments_of(source_, rest);
     const std::string member = "hlogn_firing." + word.substr(word.find('_') + 1);
@@ -106,8 +109,9 @@ class LeafTranslator {
       source_.replace_in_line(token.span, word == "vnode_stop" ? "return " + member : member);
     } else {
       const std::string name = spelled(split(arguments, ",")[0]);
-      source_.replace_in_line(extent(rest.first(3)),
-                              fmt::format("{}(/*{}*/ {}", member, rest[2].text, port_for(token, name)));
+      source_.replace_in_line(
+          extent(rest.first(3)),
+          fmt::format("{}(/*{}*/ {}", member, rest[2].text, port_for(token, name)));
     }
   }
 
@@ -221,12 +225,14 @@ class LeafTranslator {
     const Parameter* const parameter = parameter_for(variable);
     if (target.kind != CXCursor_DeclRefExpr) return;
     if (is_global(variable)) {
-      fail(whole, fmt::format("each rank has its own {}, so the result would depend on the placement",
-                              in_quotes(name_of(variable))),
+      fail(whole,
+           fmt::format("each rank has its own {}, so the result would depend on the placement",
+                       in_quotes(name_of(variable))),
            "make it a static variable of this body, or send it through a pipe");
     }
     if (parameter != nullptr && !parameter->is_port() && whole.kind == CXCursor_DeclRefExpr) {
-      fail(whole, fmt::format("the parameter {} is the same in every firing", in_quotes(parameter->name)),
+      fail(whole,
+           fmt::format("the parameter {} is the same in every firing", in_quotes(parameter->name)),
            "change a copy");
     }
   }
@@ -253,8 +259,9 @@ class LeafTranslator {
     std::vector<std::string> values;
     for (const Parameter& one : node_.parameters) {
       if (one.is_port()) {
-        ports += fmt::format(", dataflow::{}({}, {})", one.role == Parameter::Role::In ? "reads" : "writes",
-                             one.name, one.varies ? "dataflow::up_to(" + one.rate + ")" : one.rate);
+        ports += fmt::format(", dataflow::{}({}, {})",
+                             one.role == Parameter::Role::In ? "reads" : "writes", one.name,
+                             one.varies ? "dataflow::up_to(" + one.rate + ")" : one.rate);
       } else {
         members += (values.empty() ? "\n  " : " ") + one.text + ";";
         values.push_back(one.name);
@@ -278,9 +285,10 @@ class LeafTranslator {
     if (mentions(node_.body, "vnode_stop")) calls += ".may_stop()";
     // The rates and clauses keep the line on which they were written.
     const std::string head = source_.mark(node_.whole.begin);
-    source_.replace({node_.whole.end, node_.whole.end},
-                    fmt::format("{}\n}}; }}{}{} {{{}  hlogn_graph.node({:?}{}){}      {};\n}}", members,
-                                head, signature_of(node_), head, node_.name.text, ports, head, calls));
+    source_.replace(
+        {node_.whole.end, node_.whole.end},
+        fmt::format("{}\n}}; }}{}{} {{{}  hlogn_graph.node({:?}{}){}      {};\n}}", members, head,
+                    signature_of(node_), head, node_.name.text, ports, head, calls));
   }
 
   Source& source_;

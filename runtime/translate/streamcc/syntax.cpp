@@ -103,14 +103,16 @@ class VnodeReader {
   void read_port(Parameter& port, Tokens tokens, CXCursor cursor, bool of_graph) const {
     const std::size_t open = std::ranges::find(tokens, "[", &Token::text) - tokens.begin();
     const auto rate = bracketed(tokens.subspan(open));
-    if (!rate || open < 2 || open + rate->size() + 2 != tokens.size() || rate->empty() != of_graph) {
+    if (!rate || open < 2 || open + rate->size() + 2 != tokens.size() ||
+        rate->empty() != of_graph) {
       source_.fail(port.place,
                    fmt::format("the port {} {}", in_quotes(port.name),
                                of_graph ? "of a graph takes no rate" : "needs one rate"),
                    fmt::format("write it as in {}[{}]", port.name, of_graph ? "" : "1"));
     }
     port.text = spelled(tokens.first(open - 1).subspan(tokens[0].text == "const" ? 1 : 0));
-    port.type = token_type(source_, clang_getArrayElementType(clang_getCursorType(cursor)), port.place);
+    port.type =
+        token_type(source_, clang_getArrayElementType(clang_getCursorType(cursor)), port.place);
     port.varies = mentions(*rate, "UPTO");
     port.rate = spelled(*rate);
     if (!port.varies) return;
@@ -176,8 +178,9 @@ std::string token_type(const Source& source, CXType type, unsigned place) {
     source.fail(place, "a token cannot be an array", "put it in a struct, or raise the rate");
   }
   if (holds_elements(plain)) {
-    source.fail(place, fmt::format("a token of {} holds a pointer, which means nothing on another rank",
-                                   in_quotes(name)),
+    source.fail(place,
+                fmt::format("a token of {} holds a pointer, which means nothing on another rank",
+                            in_quotes(name)),
                 "send the values themselves");
   }
   return name;
@@ -190,7 +193,8 @@ const Vnode* called_vnode(Tokens body, std::size_t at, const std::vector<Vnode>&
   }
   const Vnode* found = nullptr;
   for (const Vnode& vnode : vnodes) {
-    if (vnode.name.text == body[at].text && (found == nullptr || !vnode.body.empty())) found = &vnode;
+    if (vnode.name.text == body[at].text && (found == nullptr || !vnode.body.empty()))
+      found = &vnode;
   }
   return found;
 }

@@ -226,8 +226,8 @@ class NodeBuilder {
  public:
   NodeBuilder(Graph& graph, std::size_t index) : graph_(graph), index_(index) {}
 
-  /// body(Firing&, tokens...). One that is not const, such as a mutable lambda, has state. If it has
-  /// a member finish(), that is called when the node has ended.
+  /// body(Firing&, tokens...). One that is not const, such as a mutable lambda, has state. If it
+  /// has a member finish(), that is called when the node has ended.
   template <class Body>
   NodeBuilder& cpu(Body body) {
     node().on_cpu = detail::each_firing<T...>(std::move(body), node().stateful);
@@ -315,7 +315,7 @@ class Scope {
   /// name[0], name[1] and so on.
   template <class T>
   [[nodiscard]] Pipes<T> pipes(Name name, std::int64_t count, std::int64_t capacity = 0,
-                                           const Initial<T>& initial = {}) const {
+                               const Initial<T>& initial = {}) const {
     std::vector<Pipe<T>> all;
     const std::string stem = name.text;
     for (std::int64_t i = 0; i < count; ++i) {

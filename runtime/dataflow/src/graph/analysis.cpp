@@ -152,11 +152,10 @@ class Analyser {
       const int pipe = cycle.emplace_back(block.edges()[wait.edge].pipe);
       const std::string writer = node_name(wires_[pipe].writer.node);
       const std::string reader = node_name(wires_[pipe].reader.node);
-      steps.push_back(
-          wait.for_room
-              ? fmt::format("{} waits for {} to make room in {}", writer, reader, pipe_name(pipe))
-              : fmt::format("{} waits for {} from {} in {}", reader, tokens(wait.missing), writer,
-                            pipe_name(pipe)));
+      steps.push_back(wait.for_room ? fmt::format("{} waits for {} to make room in {}", writer,
+                                                  reader, pipe_name(pipe))
+                                    : fmt::format("{} waits for {} from {} in {}", reader,
+                                                  tokens(wait.missing), writer, pipe_name(pipe)));
     }
     const Block::Filling cured = block.cured();
     std::vector<std::string> changes;
@@ -165,7 +164,8 @@ class Analyser {
       const std::int64_t capacity = cured.capacities[e] == kEndless ? 0 : cured.capacities[e];
       const std::size_t before = changes.size();
       if (cured.tokens[e] != block.stated().tokens[e]) {
-        changes.push_back(fmt::format("start {} with {}", pipe_name(pipe), tokens(cured.tokens[e])));
+        changes.push_back(
+            fmt::format("start {} with {}", pipe_name(pipe), tokens(cured.tokens[e])));
       }
       if (capacity != graph_.pipes[pipe].capacity) {
         changes.push_back(fmt::format("give {} a capacity of {}", pipe_name(pipe), capacity));

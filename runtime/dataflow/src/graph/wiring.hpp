@@ -90,8 +90,8 @@ struct Wire {
       const Port& port = node.ports[p];
       const std::int64_t start = port.writes ? graph.pipes[port.pipe].initial_tokens() : 0;
       Wire& wire = wires[port.pipe];
-      (port.writes ? wire.writer : wire.reader) = {n,     p,    port.rate, port.varies, node.replicas,
-                                                   tasks, start};
+      (port.writes ? wire.writer : wire.reader) = {
+          n, p, port.rate, port.varies, node.replicas, tasks, start};
     }
     tasks += node.replicas;
   }

@@ -83,12 +83,12 @@ std::string draw(const LoadModel& model, const Placement& placement) {
   for (const auto& [ends, bytes] : arrows) {
     const auto& [pipe, from, to] = ends;
     const std::int64_t initial = graph.pipes[pipe].initial_tokens();
-    text += fmt::format(
-        "  {} -> {} [label=\" {}{}\\n {}\", color={}{}];\n", id_of(from), id_of(to),
-        as_label(graph.pipes[pipe].name), initial > 0 ? fmt::format(", starts with {}", initial) : "",
-        format_quantity(bytes * forecast.throughput, Dimension::Bandwidth),
-        std::get<0>(from) == std::get<0>(to) ? "gray50" : "black",
-        initial > 0 ? ", style=dashed, constraint=false" : "");
+    text += fmt::format("  {} -> {} [label=\" {}{}\\n {}\", color={}{}];\n", id_of(from), id_of(to),
+                        as_label(graph.pipes[pipe].name),
+                        initial > 0 ? fmt::format(", starts with {}", initial) : "",
+                        format_quantity(bytes * forecast.throughput, Dimension::Bandwidth),
+                        std::get<0>(from) == std::get<0>(to) ? "gray50" : "black",
+                        initial > 0 ? ", style=dashed, constraint=false" : "");
   }
   return text + "}\n";
 }

@@ -38,7 +38,8 @@ LoadModel::LoadModel(const Graph& graph, const Analysis& analysis, std::vector<R
     if (slots.empty() || !can_run(graph.nodes[n], ranks_, slots[0])) {
       slots = slots_for(graph.nodes[n], ranks_);
     }
-    for (int replica = 0; replica < graph.nodes[n].replicas; ++replica) tasks_.push_back({n, replica});
+    for (int replica = 0; replica < graph.nodes[n].replicas; ++replica)
+      tasks_.push_back({n, replica});
   }
   for (int r = 0; r < std::ssize(routes_); ++r) {
     tasks_[routes_[r].writer].routes.push_back(r);
@@ -56,8 +57,15 @@ LoadModel::LoadModel(const Graph& graph, const Analysis& analysis, std::vector<R
   const int count = static_cast<int>(ranks_.size());
   const int gpus = std::ranges::max(ranks_, {}, &Rank::gpu).gpu + 1;
   const int hosts = std::ranges::max(ranks_, {}, &Rank::host).host + 1;
-  const std::array<int, kFamilies> sizes{count, count, gpus, gpus, gpus, hosts, hosts,
-      static_cast<int>(tasks_.size()), static_cast<int>(cycle_names_.size())};
+  const std::array<int, kFamilies> sizes{count,
+                                         count,
+                                         gpus,
+                                         gpus,
+                                         gpus,
+                                         hosts,
+                                         hosts,
+                                         static_cast<int>(tasks_.size()),
+                                         static_cast<int>(cycle_names_.size())};
   std::partial_sum(sizes.begin(), sizes.end(), first_part_.begin() + 1);
 }
 
@@ -73,18 +81,17 @@ void LoadModel::price_nodes(const Analysis& analysis, const Prices& prices, cons
     const NodeCost cost = found != costs.end() ? found->second : NodeCost{};
     const bool varying = std::ranges::any_of(node.ports, &Port::varies);
     guessed |= varying && cost.firings == 0;
-    NodeInfo& info = nodes_.emplace_back(
-        NodeInfo{.firings = analysis.firings[n] / node.replicas,
-                 .cpu_timed = cost.cpu_seconds > 0,
-                 .gpu_timed = cost.gpu_seconds > 0});
+    NodeInfo& info = nodes_.emplace_back(NodeInfo{.firings = analysis.firings[n] / node.replicas,
+                                                  .cpu_timed = cost.cpu_seconds > 0,
+                                                  .gpu_timed = cost.gpu_seconds > 0});
     double least = kBatchSeconds;
     for (int kind = 0; kind < prices.kinds(); ++kind) {
       const FiringPrice& price =
           info.by_kind.emplace_back(prices.firing(node, token_bytes_of(graph_, node), kind));
       least = std::min(least, node.runs == Runs::OnGpu ? price.gpu : price.cpu);
     }
-    info.batch = std::min<double>(std::floor(kBatchSeconds / least),
-                                  largest_batch(node, analysis.buffers));
+    info.batch =
+        std::min<double>(std::floor(kBatchSeconds / least), largest_batch(node, analysis.buffers));
   }
   if (guessed) assumed_.emplace_back("rates that vary are at their most");
   // Where all rates are fixed, they say more than the count of a short run.
@@ -102,8 +109,8 @@ void LoadModel::add_cycles() {
     pipes_.push_back({.bytes = nodes_[sure.node].firings * sure.round()});
   }
   // Until price_pipes(), `bytes` counts tokens. `held` is in firings of the output.
-  const auto add = [&](std::string name, const std::vector<int>& pipes, const std::vector<int>& ends,
-                       double held) {
+  const auto add = [&](std::string name, const std::vector<int>& pipes,
+                       const std::vector<int>& ends, double held) {
     const int cycle = static_cast<int>(cycle_names_.size());
     cycle_names_.push_back(std::move(name));
     // A turn takes at least one firing of each node, and as many as the next node needs.
@@ -143,8 +150,8 @@ void LoadModel::price_pipes(const Analysis& analysis, const Prices& prices) {
   for (std::size_t p = 0; p < wires_.size(); ++p) {
     const Wire& wire = wires_[p];
     PipeInfo& info = pipes_[p];
-    double tokens = std::min<double>(wire.writer.rate * nodes_[wire.writer.node].batch,
-                                     analysis.buffers[p]);
+    double tokens =
+        std::min<double>(wire.writer.rate * nodes_[wire.writer.node].batch, analysis.buffers[p]);
     for (const End& end : {wire.writer, wire.reader}) {
       if (end.replicas > 1) tokens = std::min<double>(tokens, end.rate);
     }
@@ -186,7 +193,8 @@ void LoadModel::charge_task(int task, Slot slot, std::vector<Charge>& charges) c
     charges.push_back({part(Alone, task), seconds});
     charges.push_back({part(Cores, slot.rank), seconds / rank.threads});
   }
-  for (const OnCycle& on : node.cycles) charges.push_back({part(Cycle, on.cycle), on.weight * latency});
+  for (const OnCycle& on : node.cycles)
+    charges.push_back({part(Cycle, on.cycle), on.weight * latency});
 }
 
 double LoadModel::charge_way(const Route& route, Slot from, Slot to,
@@ -275,10 +283,11 @@ Forecast::Load LoadModel::describe(Family family, int index, const Placement& pl
     case FromGpu:
       return {Kind::Copies, (family == ToGpu ? "copies to GPU " : "copies from GPU ") + number};
     case Alone:
-      return {Kind::Task,
-              fmt::format("the node {} on rank {}",
-                          in_quotes(task_name(graph_.nodes[tasks_[index].node], tasks_[index].replica)),
-                          placement[index].rank)};
+      return {
+          Kind::Task,
+          fmt::format("the node {} on rank {}",
+                      in_quotes(task_name(graph_.nodes[tasks_[index].node], tasks_[index].replica)),
+                      placement[index].rank)};
     case Cycle:
       return {Kind::Cycle, cycle_names_[index]};
     default:
@@ -301,7 +310,8 @@ Forecast LoadModel::forecast(const Placement& placement) const {
   }
   Forecast forecast{.assumed = assumed_};
   // Where a task and its rank's one core tie, the task is named.
-  for (const Family family : {Alone, Cycle, Gpu, Cores, Messages, ToGpu, FromGpu, LinkOut, LinkIn}) {
+  for (const Family family :
+       {Alone, Cycle, Gpu, Cores, Messages, ToGpu, FromGpu, LinkOut, LinkIn}) {
     const auto first = seconds.begin() + first_part_[family];
     const auto last = seconds.begin() + first_part_[family + 1];
     const auto busiest = std::max_element(first, last);

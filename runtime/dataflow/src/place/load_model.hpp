@@ -32,7 +32,9 @@ class LoadModel {
   [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
   [[nodiscard]] int output() const { return output_; }
   [[nodiscard]] const std::vector<Slot>& choices(std::size_t task) const;
-  [[nodiscard]] const std::string& group_of(int rank) const { return groups_.at(kind_of_.at(rank)); }
+  [[nodiscard]] const std::string& group_of(int rank) const {
+    return groups_.at(kind_of_.at(rank));
+  }
 
   /// These two append.
   void charge_task(int task, Slot slot, std::vector<Charge>& charges) const;

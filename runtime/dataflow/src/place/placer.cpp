@@ -41,7 +41,8 @@ std::vector<Placement> Placer::sample(std::size_t most) const {
   std::vector<Placement> placements(static_cast<std::size_t>(std::min<double>(all, most)));
   for (std::size_t k = 0; k < placements.size(); ++k) {
     for (std::size_t task = 0, digits = k; task < tasks; digits /= choices(task++).size()) {
-      placements[k].push_back(choices(task)[(all > most ? random() : digits) % choices(task).size()]);
+      placements[k].push_back(
+          choices(task)[(all > most ? random() : digits) % choices(task).size()]);
     }
   }
   return placements;
@@ -81,12 +82,12 @@ Workload Placer::workload(const Placement& placement, const std::string& name) c
                   .set("compute", busiest.name)
                   .set("seconds", fmt::format("firings * {}", busiest.seconds));
   if (link != loads.end()) {
-    const Json stream = Json::object()
-                            .set("exchange", "shift")
-                            .set("distance", ranks_per_node)
-                            .set("bytes", std::round(link->bytes / link->messages))
-                            .set("count", fmt::format("ceil(firings * {})",
-                                                      link->messages / ranks_per_node));
+    const Json stream =
+        Json::object()
+            .set("exchange", "shift")
+            .set("distance", ranks_per_node)
+            .set("bytes", std::round(link->bytes / link->messages))
+            .set("count", fmt::format("ceil(firings * {})", link->messages / ranks_per_node));
     step = Json::object().set("overlap", Json::list().push(step).push(stream));
   }
   const std::string note = fmt::format("the graph was placed for {} node(s), and holds only there",

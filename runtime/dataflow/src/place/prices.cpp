@@ -119,7 +119,8 @@ double Prices::slower_than(const std::string& group, int kind, bool on_gpu) cons
   };
   // Nothing tells whether flops or memory bound the code, so it takes the middle of the two.
   const double mean = (loss(&Processor::fp64) + loss(&Processor::bandwidth)) / 2;
-  const bool one_model = on_gpu ? timed->gpu.model == own.gpu.model : timed->cpu.model == own.cpu.model;
+  const bool one_model =
+      on_gpu ? timed->gpu.model == own.gpu.model : timed->cpu.model == own.cpu.model;
   return one_model && std::abs(mean) < kSameRate ? 1 : std::exp(mean);
 }
 

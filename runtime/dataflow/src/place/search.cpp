@@ -66,8 +66,10 @@ class Annealer {
 
   Placement run() {
     const std::int64_t tasks = std::ssize(model_.tasks());
-    const std::int64_t moves = std::max(tasks * kMovesForEachTask, std::min(kLeastMoves, tasks * tasks * 1000));
-    const std::int64_t starts = std::clamp<std::int64_t>(moves / (8 * tasks * kMovesForEachTask / 2), 1, kMostStarts);
+    const std::int64_t moves =
+        std::max(tasks * kMovesForEachTask, std::min(kLeastMoves, tasks * tasks * 1000));
+    const std::int64_t starts =
+        std::clamp<std::int64_t>(moves / (8 * tasks * kMovesForEachTask / 2), 1, kMostStarts);
     const Placement first = in_stretches(model_);
     for (std::int64_t start = 0; start < starts; ++start) {
       now_ = first;
@@ -137,8 +139,8 @@ class Annealer {
     const int task = static_cast<int>(below(now_.size()));
     const std::vector<int>& routes = model_.tasks()[task].routes;
     const bool to_neighbour = !routes.empty() && below(2) == 0;
-    const int other =
-        to_neighbour ? across(routes[below(routes.size())], task) : static_cast<int>(below(now_.size()));
+    const int other = to_neighbour ? across(routes[below(routes.size())], task)
+                                   : static_cast<int>(below(now_.size()));
     const bool swap = below(3) == 0 && model_.tasks()[other].routes.size() <= kMostRoutesInCluster;
     const Slot target = to_neighbour || swap ? now_[other] : any_choice(task);
     if (target == now_[task]) return;

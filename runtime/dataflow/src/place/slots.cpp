@@ -36,10 +36,10 @@ void require_runnable(const Graph& graph, const std::vector<Rank>& ranks,
   for (const Node& node : graph.nodes) {
     for (int replica = 0; replica < node.replicas; ++replica, ++task) {
       if (task >= placement.size() || can_run(node, ranks, placement[task])) continue;
-      throw InputError(fmt::format("{} cannot run on the {} of rank {}",
-                                   in_quotes(task_name(node, replica)),
-                                   placement[task].on_gpu ? "GPU" : "CPU", placement[task].rank),
-                       "take one of the Placer's choices");
+      throw InputError(
+          fmt::format("{} cannot run on the {} of rank {}", in_quotes(task_name(node, replica)),
+                      placement[task].on_gpu ? "GPU" : "CPU", placement[task].rank),
+          "take one of the Placer's choices");
     }
   }
   if (task != placement.size()) {

@@ -130,8 +130,8 @@ class Driver {
         std::memcpy(transfer->to, transfer->from, transfer->bytes);
       } else {
         Work& own = *work;
-        failure = attempt(blames_.at(own.task->id), own.batch,
-                          [&] { own.task->node.on_cpu(own.batch); });
+        failure =
+            attempt(blames_.at(own.task->id), own.batch, [&] { own.task->node.on_cpu(own.batch); });
       }
       const double seconds = timer.seconds();
       lock.lock();

@@ -294,12 +294,13 @@ void Engine::start_transfer(Lane& lane, Hop& hop, std::int64_t ready) {
   const std::int64_t from = hop.from.index(at);
   const std::int64_t to = hop.to.index(at);
   // The last term keeps a message's bytes within an int.
-  const std::int64_t tokens =
-      std::min({ready - at, lane.wire.writer.run_at(at), lane.wire.reader.run_at(at),
-                hop.from.before_wrap(from), hop.to.before_wrap(to), kMaxTokens / hop.to.token_bytes});
+  const std::int64_t tokens = std::min({ready - at, lane.wire.writer.run_at(at),
+                                        lane.wire.reader.run_at(at), hop.from.before_wrap(from),
+                                        hop.to.before_wrap(to), kMaxTokens / hop.to.token_bytes});
   hop.started = lane.next(at + tokens);
-  const Transfer transfer{&lane, hop.way, hop.to.address(to), hop.from.address(from),
-                          tokens * hop.to.token_bytes, hop.started};
+  const Transfer transfer{
+      &lane,      hop.way, hop.to.address(to), hop.from.address(from), tokens * hop.to.token_bytes,
+      hop.started};
   if (hop.way == Way::Memory && transfer.bytes < kHandedCopyBytes && hop.under_way.empty()) {
     std::memcpy(transfer.to, transfer.from, transfer.bytes);
     hop.done = hop.started;

@@ -17,9 +17,9 @@ Mail::Mail(MPI_Comm ranks, std::size_t lanes) : ranks_(ranks) {
   int known = 0;
   check_mpi(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&most), &known));
   if (known != 0 && lanes > static_cast<std::size_t>(*most)) {
-    throw InputError(fmt::format("the pipes join {} pairs of replicas, and this MPI has {} tags",
-                                 lanes, *most),
-                     "use fewer replicas");
+    throw InputError(
+        fmt::format("the pipes join {} pairs of replicas, and this MPI has {} tags", lanes, *most),
+        "use fewer replicas");
   }
 }
 

@@ -22,9 +22,9 @@ std::string ending_of(const std::string& file) { return std::filesystem::path(fi
 std::string Report::text() const {
   constexpr std::size_t kMostRows = 40;
   constexpr std::size_t kMostLoads = 5;
-  std::string out = fmt::format("{} node(s) and {} pipe(s), {}\n", graph.nodes.size(),
-                                graph.pipes.size(),
-                                analysis.proved() ? "proved free of deadlock" : "beyond proof");
+  std::string out =
+      fmt::format("{} node(s) and {} pipe(s), {}\n", graph.nodes.size(), graph.pipes.size(),
+                  analysis.proved() ? "proved free of deadlock" : "beyond proof");
   out += fmt::format("\n{:24} {:>10} {:>10} {:>10}\n", "pipe", "token",
                      analysis.smallest ? "smallest" : "enough", "buffer");
   for (std::size_t p = 0; p < std::min(graph.pipes.size(), kMostRows); ++p) {
@@ -45,8 +45,9 @@ std::string Report::text() const {
   out += fmt::format("\n{:.4g} firings of {} a second, predicted\n", forecast.throughput,
                      in_quotes(graph.nodes[analysis.output].name));
   for (std::size_t k = 0; k < std::min(forecast.loads.size(), kMostLoads); ++k) {
-    out += fmt::format("{:5.0f}% busy: {}{}\n", 100 * forecast.loads[k].seconds * forecast.throughput,
-                       forecast.loads[k].name, k == 0 ? ", the bottleneck" : "");
+    out +=
+        fmt::format("{:5.0f}% busy: {}{}\n", 100 * forecast.loads[k].seconds * forecast.throughput,
+                    forecast.loads[k].name, k == 0 ? ", the bottleneck" : "");
   }
   for (const std::string& what : forecast.assumed) out += "assumed: " + what + "\n";
   return out;
@@ -107,14 +108,17 @@ void require_drawable(const std::string& file) {
   for (const char* known : {".dot", ".svg", ".png", ".pdf"}) {
     if (ending_of(file) == known) return;
   }
-  throw InputError({file}, "cannot draw into such a file", "end its name in .dot, .svg, .png or .pdf");
+  throw InputError({file}, "cannot draw into such a file",
+                   "end its name in .dot, .svg, .png or .pdf");
 }
 
 void write_drawing(const std::string& file, const std::string& drawing) {
   if (ending_of(file) == ".dot") return write_atomically(file, drawing);
   // An absolute path cannot be taken for an option.
-  const std::string stem = std::filesystem::absolute(file).string() + "." + std::to_string(getpid());
-  std::array<std::string, 4> words{"dot", "-T" + ending_of(file).substr(1), "-o" + stem, stem + ".dot"};
+  const std::string stem =
+      std::filesystem::absolute(file).string() + "." + std::to_string(getpid());
+  std::array<std::string, 4> words{"dot", "-T" + ending_of(file).substr(1), "-o" + stem,
+                                   stem + ".dot"};
   write_atomically(words[3], drawing);
   std::array<char*, 5> command{words[0].data(), words[1].data(), words[2].data(), words[3].data()};
   pid_t child = 0;
@@ -124,7 +128,8 @@ void write_drawing(const std::string& file, const std::string& drawing) {
   std::filesystem::remove(words[3]);
   if (status == 0) return std::filesystem::rename(stem, file);
   std::filesystem::remove(stem);
-  throw InputError({file}, started ? "Graphviz could not draw it" : "Graphviz's dot is not installed",
+  throw InputError({file},
+                   started ? "Graphviz could not draw it" : "Graphviz's dot is not installed",
                    "install graphviz, or draw into a .dot file");
 }
 

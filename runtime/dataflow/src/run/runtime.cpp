@@ -97,7 +97,8 @@ Runtime::Runtime(MPI_Comm ranks, Options options) : world_(ranks) {
   const auto number = [](std::map<std::size_t, int>& known, std::size_t key) {
     return known.try_emplace(key, static_cast<int>(known.size())).first->second;
   };
-  for (const Found& one : world_.all_gather(Found{hash(platform::host_name()), hash(gpu), threads})) {
+  for (const Found& one :
+       world_.all_gather(Found{hash(platform::host_name()), hash(gpu), threads})) {
     ranks_.push_back(
         {number(hosts, one.host), one.gpu == hash("") ? -1 : number(gpus, one.gpu), one.threads});
   }

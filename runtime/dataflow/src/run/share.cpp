@@ -97,11 +97,12 @@ class ShareBuilder {
       return {static_cast<std::byte*>(::operator new(size, kAligned)),
               [](std::byte* memory) { ::operator delete(memory, kAligned); }};
     } catch (const std::exception&) {
-      throw GraphError(channel.place,
-                       fmt::format("{} {} has no room for the {} of the pipe {}",
-                                   kept == Kept::OnDevice ? "the GPU of rank" : "rank", rank_,
-                                   format_quantity(bytes, Dimension::Size), in_quotes(channel.name)),
-                       "give it a smaller capacity, or smaller rates");
+      throw GraphError(
+          channel.place,
+          fmt::format("{} {} has no room for the {} of the pipe {}",
+                      kept == Kept::OnDevice ? "the GPU of rank" : "rank", rank_,
+                      format_quantity(bytes, Dimension::Size), in_quotes(channel.name)),
+          "give it a smaller capacity, or smaller rates");
     }
   }
 
