@@ -28,25 +28,6 @@ int nesting_of(const Token& token) {
   return t == "(" || t == "[" || t == "{" ? 1 : t == ")" || t == "]" || t == "}" ? -1 : 0;
 }
 
-/// `first_line` is that of the first error, or 0 if it lies in another file.
-std::string errors_of(CXTranslationUnit unit, CXFile own, unsigned& first_line) {
-  std::string errors;
-  for (unsigned i = 0; i < clang_getNumDiagnostics(unit); ++i) {
-    const std::unique_ptr<void, void (*)(CXDiagnostic)> one(clang_getDiagnostic(unit, i),
-                                                            clang_disposeDiagnostic);
-    if (clang_getDiagnosticSeverity(one.get()) < CXDiagnostic_Error) continue;
-    const CXSourceLocation at = clang_getDiagnosticLocation(one.get());
-    CXFile file = nullptr;
-    unsigned line = 0;
-    clang_getExpansionLocation(at, &file, &line, nullptr, nullptr);
-    if (errors.empty() && clang_File_isEqual(file, own) != 0) first_line = line;
-    errors += text_of(clang_formatDiagnostic(
-        one.get(), CXDiagnostic_DisplaySourceLocation | CXDiagnostic_DisplayColumn));
-    errors += '\n';
-  }
-  return errors;
-}
-
 }  // namespace
 
 std::string text_of(CXString owned) {
@@ -116,7 +97,7 @@ Source::Source(const std::string& file, const std::vector<std::string>& flags,
                std::string_view prelude)
     : file_(file), text_(read_text(file)) {
   std::erase(text_, '\r');
-  std::vector<const char*> arguments{"-xc++", "-std=c++20"};
+  std::vector<const char*> arguments{"-xc++", "-std=c++20", "-ferror-limit=0"};
   for (const std::string& flag : flags) arguments.push_back(flag.c_str());
   arguments.insert(arguments.end(), {"-idirafter", HLOGN_CLANG_HEADERS "/"});
   if (!prelude.empty()) arguments.insert(arguments.end(), {"-include", kPreludeFile});
@@ -127,13 +108,36 @@ Source::Source(const std::string& file, const std::vector<std::string>& flags,
       contents.data(), prelude.empty() ? 1 : 2, CXTranslationUnit_DetailedPreprocessingRecord));
   if (!unit_) throw InputError({file}, "libclang cannot read it", "check the flags after --");
   handle_ = clang_getFile(unit_.get(), file.c_str());
-  errors_ = errors_of(unit_.get(), handle_, first_error_line_);
+  read_errors();
   if (prelude.empty()) require_valid();
   read_tokens();
 }
 
+void Source::read_errors() {
+  for (unsigned i = 0; i < clang_getNumDiagnostics(unit_.get()); ++i) {
+    const std::unique_ptr<void, void (*)(CXDiagnostic)> one(clang_getDiagnostic(unit_.get(), i),
+                                                            clang_disposeDiagnostic);
+    if (clang_getDiagnosticSeverity(one.get()) < CXDiagnostic_Error) continue;
+    CXFile file = nullptr;
+    const unsigned place = offset_of(clang_getDiagnosticLocation(one.get()), &file);
+    errors_.emplace_back(
+        clang_File_isEqual(file, handle_) != 0 ? place : 0,
+        text_of(clang_formatDiagnostic(
+            one.get(), CXDiagnostic_DisplaySourceLocation | CXDiagnostic_DisplayColumn)));
+  }
+}
+
+void Source::excuse(Span span) {
+  std::erase_if(errors_, [&](const auto& error) { return span.holds(error.first); });
+}
+
 void Source::require_valid() const {
-  if (!errors_.empty()) throw SourceError(errors_);
+  constexpr std::size_t kMostErrors = 20;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(errors_.size(), kMostErrors); ++i) {
+    text.append(errors_[i].second).append("\n");
+  }
+  if (!text.empty()) throw SourceError(text);
 }
 
 void Source::read_tokens() {
@@ -215,8 +219,8 @@ std::string Source::where(unsigned place) const {
 }
 
 void Source::fail(unsigned place, std::string_view problem, std::string_view remedy) const {
-  const auto [line, column] = line_and_column(place);
-  if (first_error_line_ < line) require_valid();
+  const unsigned column = line_and_column(place).second;
+  if (!errors_.empty() && errors_[0].first < place + 1 - column) require_valid();
   const std::string_view rest = std::string_view(text_).substr(place + 1 - column);
   throw SourceError(fmt::format("{}:{}: error: {}; {}\n{}\n{:>{}}\n", where(place), column, problem,
                                 remedy, rest.substr(0, rest.find('\n')), '^', column));

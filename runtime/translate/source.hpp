@@ -54,6 +54,8 @@ class Source {
   Source(const std::string& file, const std::vector<std::string>& flags,
          std::string_view prelude = "");
   void require_valid() const;
+  /// Forgets the errors in code that only another compiler can judge.
+  void excuse(Span span);
 
   [[nodiscard]] const std::string& text() const { return text_; }
   /// Without comments, and without what #if leaves out.
@@ -82,6 +84,7 @@ class Source {
   [[nodiscard]] std::string rewritten() const;
 
  private:
+  void read_errors();
   void read_tokens();
   /// Both count from 1.
   [[nodiscard]] std::pair<unsigned, unsigned> line_and_column(unsigned place) const;
@@ -92,8 +95,8 @@ class Source {
   std::unique_ptr<CXTranslationUnitImpl, void (*)(CXTranslationUnit)> unit_{
       nullptr, clang_disposeTranslationUnit};
   CXFile handle_ = nullptr;
-  std::string errors_;
-  unsigned first_error_line_ = 0;
+  /// The compiler's, each with its place, which is 0 in another file.
+  std::vector<std::pair<unsigned, std::string>> errors_;
   std::vector<Token> tokens_;
   std::vector<std::pair<Span, std::string>> edits_;
 };

@@ -25,6 +25,12 @@ const std::string_view kStreamPrelude = R"(
 #define OUT
 #define UPTO(count) (count)
 #define main hlogn_main
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __forceinline__
+#define __launch_bounds__(...)
 template <class T>
 struct hlogn_pipe {
   hlogn_pipe();
@@ -46,6 +52,21 @@ constexpr const char* kStreamHead = R"(// Written by hlogn-streamcc. Edit the fi
 namespace dataflow = ::hlogn::dataflow;
 #define vnode_fail ::hlogn::dataflow::fail)";
 
+/// libclang reads the file as C++. The bodies that hold CUDA's own syntax are for nvcc to check.
+void excuse_cuda(Source& source) {
+  for (Tokens rest = source.tokens(); rest.size() > 2; rest = rest.subspan(1)) {
+    const std::string& word = rest[0].text;
+    if (word != "__global__" && word != "__device__" &&
+        (word != "VNODE" || rest[2].text != "cuda")) {
+      continue;
+    }
+    const Tokens body{std::ranges::find_if(
+                          rest, [](auto& token) { return token.text == "{" || token.text == ";"; }),
+                      rest.end()};
+    if (const auto inner = bracketed(body)) source.excuse(extent(body.first(inner->size() + 2)));
+  }
+}
+
 void refuse_strays(const Source& source, const std::vector<Vnode>& vnodes) {
   for (const Token& token : source.tokens()) {
     const auto holds = [&](const Vnode& vnode) { return vnode.whole.holds(token.span.begin); };
@@ -59,6 +80,7 @@ void refuse_strays(const Source& source, const std::vector<Vnode>& vnodes) {
 }  // namespace
 
 std::string translate_stream(Source& source) {
+  excuse_cuda(source);
   const std::vector<Vnode> vnodes = read_vnodes(source);
   refuse_strays(source, vnodes);
   refuse_recursion(source, vnodes);
