@@ -21,6 +21,10 @@ dependencies:
   - openblas
   - cpp-httplib
   - clangdev>=19
+  - libjpeg-turbo
+  - libpng
+  - zlib
+  - graphviz
   - libnetcdf
   - openmpi
   - python>=3.10

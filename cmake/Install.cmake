@@ -1,5 +1,5 @@
-# The CMake package: find_package(hlogn) gives hlogn::model, and its components hlogn::loops and
-# hlogn::arrays.
+# The CMake package: find_package(hlogn) gives hlogn::model, and its components hlogn::loops,
+# hlogn::arrays and hlogn::dataflow.
 include(CMakePackageConfigHelpers)
 set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/hlogn)
 install(EXPORT hlogn NAMESPACE hlogn:: FILE hlognTargets.cmake DESTINATION ${destination})

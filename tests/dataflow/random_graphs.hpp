@@ -45,11 +45,11 @@ struct Link {
 
 inline void connect(Graph& graph, const Link& link) {
   const int pipe = static_cast<int>(graph.pipes.size());
-  graph.pipes.push_back({"p" + std::to_string(pipe),
-                         {},
-                         link.token_bytes,
-                         link.capacity,
-                         std::vector<std::byte>(link.initial * link.token_bytes)});
+  Channel& channel = graph.pipes.emplace_back();
+  channel.name = "p" + std::to_string(pipe);
+  channel.token_bytes = link.token_bytes;
+  channel.capacity = link.capacity;
+  channel.initial.resize(link.initial * link.token_bytes);
   graph.nodes[link.from].ports.push_back({pipe, true, link.put});
   graph.nodes[link.to].ports.push_back({pipe, false, link.take});
 }

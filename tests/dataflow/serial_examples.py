@@ -1,6 +1,8 @@
 """The three examples as serial programs, which share no code with them."""
 
+import json
 import zlib
+from collections import Counter
 
 import numpy as np
 from PIL import Image
@@ -61,3 +63,20 @@ def mergesort(n, blocks):
         keys += sorted(block)
     checksum = sum(place * key for place, key in enumerate(keys, 1)) % 2**64
     return [f"{len(keys)} keys, checksum {checksum:016x}"]
+
+
+def verify(job, frames, example, ranks, most, options=""):
+    """Runs it under every placement, or a sample of `most`. Returns the number of runs."""
+    arguments, lines = {
+        "edges": ("frames out 1 1", edges(frames)),
+        "edges, replicated": ("frames out 2 3", edges(frames)),
+        "poisson": ("3", poisson(3, 100000)),
+        "poisson, cut short": ("40 4", poisson(40, 4)),
+        "mergesort": ("16 3 1", mergesort(16, 3)),
+        "mergesort, replicated": ("2000 7 3", mergesort(2000, 7)),
+    }[example]
+    program = "bin/hlogn-" + example.split(",")[0]
+    output = job(f"{program} {arguments} --try {most} --report report.json {options}", ranks)
+    runs = json.loads((frames.parent / "report.json").read_text())["measured"]["runs"]
+    assert Counter(output.splitlines()) == dict.fromkeys(lines, runs)
+    return runs
