@@ -8,7 +8,6 @@
 
 #include "arguments.hpp"
 #include "filters.hpp"
-#include "steady_rate.hpp"
 
 namespace {
 
@@ -62,7 +61,6 @@ void work(Frames frames, int worker, int workers, int server, std::vector<std::u
     MPI_Send(grey.data(), n, MPI_BYTE, server, kFrame, MPI_COMM_WORLD);
     MPI_Recv(grey.data(), n, MPI_BYTE, server, kFrame, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     crcs[index] = write_frame(frames, index, grey.data());
-    timing::frame_done();
   }
   MPI_Send(nullptr, 0, MPI_BYTE, server, kDone, MPI_COMM_WORLD);
 }
@@ -74,17 +72,18 @@ void run(int argc, char** argv, int rank, int ranks) {
   const Frames frames = open_frames(argv[1], argv[2]);
   std::vector<std::uint32_t> own(frames.count), all(frames.count);
   if (rank < servers) check(cudaSetDevice(0));
-  timing::start();
+  MPI_Barrier(MPI_COMM_WORLD);       // timing
+  const double start = MPI_Wtime();  // timing
   if (rank < servers) {
     serve(frames.size, (workers - rank + servers - 1) / servers);
   } else {
     work(frames, rank - servers, workers, (rank - servers) % servers, own);
   }
   MPI_Reduce(own.data(), all.data(), frames.count, MPI_UINT32_T, MPI_BOR, 0, MPI_COMM_WORLD);
+  if (rank == 0) std::printf("{\"measured\": {\"seconds\": %g}}\n", MPI_Wtime() - start);  // timing
   for (long index = 0; rank == 0 && index < frames.count; ++index) {
     std::printf("%08x %s\n", all[index], frame_name(frames, index));
   }
-  timing::print_rate(frames.count);
 }
 
 }  // namespace

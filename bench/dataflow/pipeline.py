@@ -1,19 +1,21 @@
 #!/usr/bin/env python3
-"""hlogn-edges on four emulated nodes of two cores, of which one has the GPU. It needs root and a GPU.
+"""hlogn-edges on four emulated nodes of two cores, of which one has the GPU.
 
-Every round first times the stages on one node, and predicts from those times and from the
-recorded probes. The exit status is 1 if a target is missed.
+It needs root and a GPU. Every round first times the stages on one node, and predicts from those
+times and from the recorded probes. A rate is that of a whole run, with the filling and draining of
+the pipeline. The exit status is 1 if a target is missed.
 """
 
 import argparse
 import json
 import re
-import statistics
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -21,16 +23,11 @@ from commands import output_of
 
 ROOT = Path(__file__).resolve().parents[2]
 Report = dict[str, Any]
+TIMED_FRAMES = 15
 #: The recording of each link rate's probes, and the shaper's bucket in it.
 LINKS = {"5gbit": ("5gbit-shared", "32k"), "1gbit": ("1gbit-mixed", "8k")}
-#: Servers, and the ranks on each node.
-BLOCKING = {
-    "1-server": (1, [2, 2, 2, 2]),
-    "2-servers": (2, [2, 2, 2, 2]),
-    "1-server-crowded": (1, [2, 4, 4, 4]),
-    "2-servers-crowded": (2, [2, 4, 4, 4]),
-    "4-servers-crowded": (4, [5, 4, 4, 4]),
-}
+#: The ranks that serve the GPU, the workers beside them, and the workers on each other node.
+BLOCKING = ["1,1,2", "2,1,2", "1,3,4", "3,3,4"]
 
 
 def make_frames(folder: Path, count: int) -> None:
@@ -51,7 +48,27 @@ def make_frames(folder: Path, count: int) -> None:
 def code_lines(file: Path) -> int:
     """Without blank lines, comments and the lines that only time it."""
     lines = file.read_text().splitlines()
-    return sum(not re.fullmatch(r"\s*(//.*|timing::.*|.*steady_rate.*)?", line) for line in lines)
+    return sum(not re.fullmatch(r"\s*(//.*|.*// timing)?", line) for line in lines)
+
+
+def prepare(options: argparse.Namespace, work: Path) -> None:
+    """Makes the frames and the Machines, unless the folder has them."""
+    if not (work / "source").exists():
+        make_frames(work / "source", 7)
+    sources = sorted((work / "source").iterdir())
+    for count in (TIMED_FRAMES, options.frames):
+        folder = work / str(count)
+        if not folder.exists():
+            folder.mkdir()
+            for k in range(count):
+                (folder / f"{k:05}.jpg").symlink_to(sources[k % len(sources)])
+    for link in options.links:
+        if not (work / f"{link}.json").exists():
+            output_of(
+                *(options.build / "bin/hlogn", "calibrate", "--out", work / f"{link}.json"),
+                *("--cluster", ROOT / f"bench/accuracy/{LINKS[link][0]}.json"),
+                *("--measurements", ROOT / f"tests/recordings/{LINKS[link][0]}.jsonl"),
+            )
 
 
 @dataclass
@@ -61,89 +78,91 @@ class Cluster:
     work: Path
     listing: list[str]
 
-    def launch(self, ranks: list[int], *command: object) -> Report:
+    def launch(self, ranks: list[int], program: str, frames: int, *more: object) -> Report:
         """The program's report. All that it prints besides must agree with every other run."""
         hosts = ",".join(f"n{node}:{count}" for node, count in enumerate(ranks, 1))
+        # The testbed's /run is in memory, so no disk sets the pace.
         lines = output_of(
             *(ROOT / "scripts/testbed", len(ranks), self.link),
             *("mpirun", "--timeout", 60, "-H", hosts, "-n", sum(ranks), "--oversubscribe"),
-            *("--mca", "mpi_yield_when_idle", int(max(ranks) > 2), *command),
+            *("--mca", "mpi_yield_when_idle", int(max(ranks) > 2), self.build / program),
+            *(self.work / str(frames), "/run/results", *more),
             BURST=LINKS[self.link][1],
             GPU_NODES="1",
         ).splitlines()
         (report,) = [line for line in lines if line.startswith("{")]
         lines.remove(report)
-        if not lines or lines[: len(self.listing)] != self.listing[: len(lines)]:
-            sys.exit(f"{command} gave other images")
-        self.listing[: len(lines)] = lines
-        return dict(json.loads(report))
+        if len(lines) != frames or lines[: len(self.listing)] != self.listing[:frames]:
+            sys.exit(f"{program} {more} gave other images")
+        self.listing[:frames] = lines
+        return dict(json.loads(report), link=self.link, frames=frames)
 
-    def edges(self, frames: str, replicas: tuple[int, int], *more: object) -> list[object]:
-        return [
-            *(self.build / "bin/hlogn-edges", self.work / frames, self.work / "out", *replicas),
-            *("--machine", self.work / f"{self.link}.json", "--json", *more),
-        ]
+    def dataflow(self, nodes: int, frames: int, replicas: str, *more: object) -> Report:
+        machine = self.work / f"{self.link}.json"
+        words = [*replicas.split(","), "--machine", machine, "--json", *more]
+        return self.launch([1] * nodes, "bin/hlogn-edges", frames, *words)
 
-    def time_stages(self) -> dict[str, float]:
-        """Each stage's seconds for a frame, on a core of its own or on the GPU."""
-        costs = self.work / "costs.json"
-        self.launch([1], *self.edges("few", (1, 1), "--record", costs, "--placement=round-robin"))
-        nodes = json.loads(costs.read_text())["nodes"]
-        return {name: one.get("gpu_seconds") or one["cpu_seconds"] for name, one in nodes.items()}
-
-    def dataflow(self, replicas: tuple[int, int], placement: str) -> Report:
-        options = ["--costs", self.work / "costs.json", "--placement", placement]
-        return self.launch([1] * 4, *self.edges("all", replicas, *options))
-
-    def blocking(self, setting: str) -> Report:
-        servers, ranks = BLOCKING[setting]
-        program = self.build / "bench/bench-blocking-edges"
-        return self.launch(ranks, program, self.work / "all", self.work / "out", servers)
+    def blocking(self, frames: int, setting: str) -> Report:
+        servers, beside, elsewhere = map(int, setting.split(","))
+        ranks = [servers + beside, *[elsewhere] * 3]
+        return self.launch(ranks, "bench/bench-blocking-edges", frames, servers)
 
 
-def median(reports: list[Report], part: str = "measured", key: str = "throughput") -> float:
-    return float(statistics.median(report[part][key] for report in reports))
-
-
-def compare(cluster: Cluster, options: argparse.Namespace) -> bool:
-    decoders, encoders = replicas = options.replicas
-    runs: dict[str, list[Report]] = defaultdict(list)
-    alone = []
+def measure(options: argparse.Namespace, work: Path) -> Iterator[Report]:
+    listing: list[str] = []
+    clusters = [Cluster(link, options.build, work, listing) for link in options.links]
+    costs = work / "costs.json"
     for _ in range(options.repeat):
-        seconds = cluster.time_stages()
-        copies = {"decode": decoders, "equalise": decoders, "encode": encoders}
-        alone.append(min((copies.get(name, 1) / one, name) for name, one in seconds.items()))
-        print("  ms a frame:", ", ".join(f"{name} {1e3 * s:.2f}" for name, s in seconds.items()))
-        for placement in ("best", "round-robin"):
-            runs[placement].append(cluster.dataflow(replicas, placement))
-        for setting in options.blocking:
-            runs[setting].append(cluster.blocking(setting))
+        costs.unlink(missing_ok=True)
+        clusters[0].dataflow(1, TIMED_FRAMES, "1,1", "--record", costs, "--placement=round-robin")
+        nodes = json.loads(costs.read_text())["nodes"]
+        stages = {name: one.get("gpu_seconds") or one["cpu_seconds"] for name, one in nodes.items()}
+        for cluster in clusters:
+            for placement in ("best", "round-robin"):
+                for replicas in options.replicas:
+                    words = ["--costs", costs, "--placement", placement]
+                    report = cluster.dataflow(4, options.frames, replicas, *words)
+                    yield report | {"name": f"{placement} {replicas}", "stages": stages}
+            for setting in options.blocking:
+                yield cluster.blocking(options.frames, setting) | {"name": f"blocking {setting}"}
 
-    stage_rate, stage = statistics.median_low(alone)
-    print(f"  the slowest stage, {stage}, alone: {stage_rate:.1f} frames/s")
-    for name, reports in runs.items():
-        each = " ".join(f"{report['measured']['throughput']:.1f}" for report in reports)
-        line = f"  {name:18} {median(reports):6.1f} frames/s ({each})"
-        line += f", {median(reports, key='seconds'):.2f} s in all"
-        if "predicted" in reports[0]:
-            line += f"; predicted {median(reports, 'predicted'):.1f}"
-            line += f", bound by {reports[0]['predicted']['bottleneck']}"
+
+def rate_of(report: Report) -> float:
+    return float(report["frames"] / report["measured"]["seconds"])
+
+
+def slowest_stage(report: Report) -> float:
+    """Its frames a second, if each replica is as fast as when it was timed alone."""
+    replicas = Counter(task["node"] for task in report["tasks"])
+    return float(min(replicas[name] / seconds for name, seconds in report["stages"].items()))
+
+
+def judge(reports: list[Report], replicas: str) -> bool:
+    runs: dict[str, list[Report]] = defaultdict(list)
+    for report in reports:
+        runs[report["name"]].append(report)
+    rates = {name: median(map(rate_of, some)) for name, some in runs.items()}
+    for name, some in runs.items():
+        each = " ".join(f"{rate_of(one):.1f}" for one in some)
+        line = f"  {name:18} {rates[name]:6.1f} frames/s ({each})"
+        if "predicted" in some[0]:
+            line += f"; predicted {median(one['predicted']['throughput'] for one in some):.1f}"
+            line += f", bound by {some[0]['predicted']['bottleneck']}"
         print(line)
-    tasks = runs["best"][0]["tasks"]
-    print("  best:", " ".join(f"{t['node']}@{t['rank']}:{1e3 * t['seconds']:.1f}ms" for t in tasks))
 
-    ours = median(runs["best"])
-    error = median(runs["best"], "predicted") / ours - 1
-    over_turns = ours / median(runs["round-robin"])
-    over_blocking = ours / max(median(runs[setting]) for setting in options.blocking)
+    best, ours = runs[f"best {replicas}"], rates[f"best {replicas}"]
+    of_stage = ours / median(map(slowest_stage, best))
+    over_blocking = ours / max(rate for name, rate in rates.items() if "blocking" in name)
+    over_turns = ours / rates[f"round-robin {replicas}"]
+    error = median(one["predicted"]["throughput"] for one in best) / ours - 1
     verdicts = {
-        f"{ours / stage_rate:.1%} of the slowest stage's rate": ours >= 0.9 * stage_rate,
+        f"{of_stage:.1%} of the slowest stage's rate": of_stage >= 0.9,
         f"{over_blocking:.2f} times the best blocking version": over_blocking > 1,
         f"{over_turns:.2f} times round-robin placement": over_turns > 1,
         f"predicted within {error:+.1%}": abs(error) <= 0.15,
     }
     for what, met in verdicts.items():
-        print(f"  {what}: {'met' if met else 'MISSED'}", flush=True)
+        print(f"  {what}: {'met' if met else 'MISSED'}")
     return all(verdicts.values())
 
 
@@ -151,38 +170,32 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     parser.add_argument("--links", nargs="+", choices=list(LINKS), default=list(LINKS))
-    parser.add_argument("--blocking", nargs="+", choices=list(BLOCKING), default=list(BLOCKING))
-    parser.add_argument("--replicas", nargs=2, type=int, default=(2, 6), help="default: 2 6")
+    parser.add_argument("--blocking", nargs="+", default=BLOCKING, metavar="SERVERS,BESIDE,OTHER")
+    parser.add_argument(
+        "--replicas", nargs="+", default=["1,7"], help="decoders,encoders; the first is judged"
+    )
     parser.add_argument("--repeat", type=int, default=3, help="default: 3")
-    parser.add_argument("--frames", type=int, default=300, help="default: 300")
-    parser.add_argument("--source", type=Path, help="a folder of frames, which are repeated")
+    parser.add_argument("--frames", type=int, default=360, help="default: 360")
+    parser.add_argument("--work", type=Path, help="keeps the inputs, and all runs in runs.jsonl")
     options = parser.parse_args()
-    build = options.build.resolve()
+    options.build = options.build.resolve()
 
     ours = code_lines(ROOT / "workloads/streams/edges.stream")
     theirs = code_lines(ROOT / "bench/dataflow/blocking.cu")
     met = 2 * ours < theirs
     print(f"{ours} lines against {theirs}: {'met' if met else 'MISSED'}")
-    # The files stay in memory, so that no disk sets the pace.
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
-        work = Path(name)
-        if options.source is None:
-            make_frames(work / "source", 7)
-        sources = sorted((options.source or work / "source").resolve().iterdir())
-        for folder, count in (("few", 14), ("all", options.frames)):
-            (work / folder).mkdir()
-            for k in range(count):
-                (work / folder / f"{k:05}.jpg").symlink_to(sources[k % len(sources)])
-        listing: list[str] = []
-        for link in options.links:
-            probes = LINKS[link][0]
-            output_of(
-                *(build / "bin/hlogn", "calibrate", "--out", work / f"{link}.json"),
-                *("--cluster", ROOT / f"bench/accuracy/{probes}.json"),
-                *("--measurements", ROOT / f"tests/recordings/{probes}.jsonl"),
-            )
-            print(f"{link} links", flush=True)
-            met &= compare(Cluster(link, build, work, listing), options)
+    reports = []
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Path(options.work or scratch).resolve()
+        work.mkdir(exist_ok=True)
+        prepare(options, work)
+        with (work / "runs.jsonl").open("a") as log:
+            for report in measure(options, work):
+                reports.append(report)
+                print(json.dumps(report), file=log, flush=True)
+    for link in options.links:
+        print(f"{link} links")
+        met &= judge([one for one in reports if one["link"] == link], options.replicas[0])
     return int(not met)
 
 
