@@ -16,6 +16,8 @@ constexpr std::int64_t kMostStarts = 12;
 constexpr std::size_t kLargestCluster = 12;
 /// A task with more routes is dear to move, so it moves only by its own draw.
 constexpr std::size_t kMostRoutesInCluster = 32;
+/// Moves are drawn from a window of tasks that slides over the graph, and so stay in the cache.
+constexpr std::size_t kWindow = 256;
 
 /// The busiest part alone would leave most moves without effect. A sum of high powers follows it,
 /// and also rewards relief for the runners-up.
@@ -105,8 +107,10 @@ class Annealer {
     for (int stage = 0; stage < kStages; ++stage, heat *= kCooling) {
       measure();
       if (stage == kStages - kGreedyStages) heat = 0;
+      const std::size_t apart = below(now_.size());
       for (std::int64_t k = 0; k < moves / kStages; ++k) {
-        propose();
+        const std::size_t window = k * now_.size() / (moves / kStages);
+        propose(window, window + apart);
         if (try_moves(heat) && model_.parts() <= kFewParts) keep_if_best();
       }
     }
@@ -134,13 +138,17 @@ class Annealer {
     best_ = now_;
   }
 
-  void propose() {
+  int task_in(std::size_t window) {
+    return static_cast<int>((window + below(std::min(kWindow, now_.size()))) % now_.size());
+  }
+
+  void propose(std::size_t window, std::size_t far_window) {
     moves_.clear();
-    const int task = static_cast<int>(below(now_.size()));
+    const int task = task_in(window);
     const std::vector<int>& routes = model_.tasks()[task].routes;
     const bool to_neighbour = !routes.empty() && below(2) == 0;
-    const int other = to_neighbour ? across(routes[below(routes.size())], task)
-                                   : static_cast<int>(below(now_.size()));
+    const int other =
+        to_neighbour ? across(routes[below(routes.size())], task) : task_in(far_window);
     const bool swap = below(3) == 0 && model_.tasks()[other].routes.size() <= kMostRoutesInCluster;
     const Slot target = to_neighbour || swap ? now_[other] : any_choice(task);
     if (target == now_[task]) return;
