@@ -86,6 +86,17 @@ TEST(Forecast, OfACycleFollowsItsTokens) {
   }
 }
 
+TEST(Forecast, TakesRecordedCountsOnlyWhereRatesVary) {
+  Graph graph = three_stages(8);
+  connect(graph, {1, 0, 1, 1, 1});
+  graph.nodes[1].ports[1].varies = true;
+  Costs costs = kThreeStages;
+  costs["n0"].firings = 10.01;
+  costs["n1"].firings = 10;
+  const Placer placer(graph, analyse(graph), {{0, -1, 4}}, nullptr, costs);
+  EXPECT_NEAR(placer.throughput(Placement(3)), 1 / (10 * 5e-3), 0.2);
+}
+
 TEST(Drawing, KeepsNamesAsText) {
   Graph graph = three_stages(8);
   graph.nodes[0].name = R"(a"];x[\N &lt;)";

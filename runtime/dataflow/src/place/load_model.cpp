@@ -51,6 +51,7 @@ LoadModel::LoadModel(const Graph& graph, const Analysis& analysis, std::vector<R
   for (int kind = 0; kind < prices.kinds(); ++kind) groups_.push_back(prices.name_of(kind));
   assumed_.assign(prices.assumed().begin(), prices.assumed().end());
   price_nodes(analysis, prices, costs);
+  follow_recorded_firings(costs);
   add_cycles();
   price_pipes(analysis, prices);
 
@@ -94,12 +95,29 @@ void LoadModel::price_nodes(const Analysis& analysis, const Prices& prices, cons
         std::min<double>(std::floor(kBatchSeconds / least), largest_batch(node, analysis.buffers));
   }
   if (guessed) assumed_.emplace_back("rates that vary are at their most");
-  // Where all rates are fixed, they say more than the count of a short run.
-  if (std::ranges::none_of(wires_, &Wire::varies)) return;
-  for (std::size_t n = 0; n < nodes_.size(); ++n) {
+}
+
+// Fixed rates say more than the counts of a run, whose ends are ragged. So nodes that they join are
+// all scaled by one count, and those joined to the output by none.
+void LoadModel::follow_recorded_firings(const Costs& costs) {
+  std::vector<bool> scaled(nodes_.size(), false);
+  const auto scale_from = [&](int first, double factor) {
+    for (std::vector<int> open{first}; !open.empty();) {
+      const int node = open.back();
+      open.pop_back();
+      if (scaled[node]) continue;
+      scaled[node] = true;
+      nodes_[node].firings *= factor;
+      for (const Port& port : graph_.nodes[node].ports) {
+        if (!wires_[port.pipe].varies()) open.push_back(wires_[port.pipe].other(node));
+      }
+    }
+  };
+  scale_from(output_, 1);
+  for (int n = 0; n < std::ssize(nodes_); ++n) {
     const auto found = costs.find(graph_.nodes[n].name);
     if (found == costs.end() || found->second.firings == 0) continue;
-    nodes_[n].firings = found->second.firings / graph_.nodes[n].replicas;
+    scale_from(n, found->second.firings / graph_.nodes[n].replicas / nodes_[n].firings);
   }
 }
 

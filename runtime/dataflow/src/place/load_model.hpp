@@ -73,6 +73,7 @@ class LoadModel {
   };
 
   void price_nodes(const Analysis& analysis, const Prices& prices, const Costs& costs);
+  void follow_recorded_firings(const Costs& costs);
   void add_cycles();
   void price_pipes(const Analysis& analysis, const Prices& prices);
   [[nodiscard]] int part(Family family, int index) const { return first_part_[family] + index; }
