@@ -96,13 +96,17 @@ std::optional<Tokens> bracketed(Tokens tokens) {
 Source::Source(const std::string& file, const std::vector<std::string>& flags,
                std::string_view prelude)
     : file_(file), text_(read_text(file)) {
+  for (std::size_t i = 0; i < text_.size(); ++i) {
+    if (text_[i] == '\r' && text_[i + 1] != '\n') text_[i] = '\n';
+  }
   std::erase(text_, '\r');
   std::vector<const char*> arguments{"-xc++", "-std=c++20", "-ferror-limit=0"};
   for (const std::string& flag : flags) arguments.push_back(flag.c_str());
   arguments.insert(arguments.end(), {"-idirafter", HLOGN_CLANG_HEADERS "/"});
   if (!prelude.empty()) arguments.insert(arguments.end(), {"-include", kPreludeFile});
+  const std::string first(prelude);
   std::array<CXUnsavedFile, 2> contents{
-      {{file.c_str(), text_.data(), text_.size()}, {kPreludeFile, prelude.data(), prelude.size()}}};
+      {{file.c_str(), text_.data(), text_.size()}, {kPreludeFile, first.c_str(), first.size()}}};
   unit_.reset(clang_parseTranslationUnit(
       index_.get(), file.c_str(), arguments.data(), static_cast<int>(arguments.size()),
       contents.data(), prelude.empty() ? 1 : 2, CXTranslationUnit_DetailedPreprocessingRecord));

@@ -136,7 +136,8 @@ class Block::Execution {
   }
 
   const std::vector<int>& visit(int node) {
-    if ((block_.steps_left_ -= std::ssize(block_.edges_at_[node])) < 0) throw TooLong{};
+    block_.steps_left_ -= std::ssize(block_.edges_at_[node]);
+    if (block_.steps_left_ < 0) throw TooLong{};
     return block_.edges_at_[node];
   }
 

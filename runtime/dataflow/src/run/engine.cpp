@@ -75,6 +75,7 @@ Engine::Engine(const Graph& graph, int output, Share share, int rank, int ranks)
       ranks_(ranks),
       live_tasks_(static_cast<int>(share_.tasks.size())) {
   std::vector<bool> sinks;
+  sinks.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) sinks.push_back(node.is_sink());
   const std::vector<bool> feeding = leading_to(sinks);
   for (std::size_t n = 0; n < sinks.size(); ++n) {

@@ -38,8 +38,8 @@ class Engine {
   void returned(Work& work);
   void finished(Work& work, double seconds);
   void finished(Transfer& transfer);
-  /// Where the lane's next message goes.
-  [[nodiscard]] Transfer& expect(int lane, std::int64_t bytes);
+  /// Where the next message of the lane with this id goes.
+  [[nodiscard]] Transfer& expect(int id, std::int64_t bytes);
   void hear(const Note& note);
 
   /// CPU code, and copies within host memory.

@@ -88,8 +88,9 @@ class ShareBuilder {
     const Channel& channel = graph_.pipes[pipe];
     const double bytes = 1.0 * tokens * channel.token_bytes;
     try {
-      if (kept != Kept::OnDevice && (free_bytes_ -= bytes) < 0) throw std::bad_alloc();
-      const auto size = static_cast<std::size_t>(std::min<double>(bytes, kEndless));
+      if (kept != Kept::OnDevice) free_bytes_ -= bytes;
+      if (free_bytes_ < 0 || bytes > 0x1p60) throw std::bad_alloc();
+      const auto size = static_cast<std::size_t>(bytes);
       share_.buffer_bytes += size;
       if (kept == Kept::OnDevice) return device_->allocate(size);
       if (kept == Kept::Pinned) return device_->allocate_host(size);
