@@ -9,6 +9,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 CTEST_SKIPPED = 77
+#: No spinning on few cores, no search for fast networks, and no wait after a rank has failed.
+QUICK_JOBS = {
+    "OMP_WAIT_POLICY": "passive",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+}
 
 
 @pytest.fixture(scope="session")
@@ -44,6 +50,28 @@ def testbed():
     if tried.returncode != 0:
         pytest.skip(f"no emulated cluster here: {tried.stderr.strip()}")
     return script
+
+
+@pytest.fixture
+def job(build_dir, mpirun, tmp_path):
+    """job("bin/hlogn-sweep --size 9", 2) gives its output or, if it is to fail, its errors."""
+
+    def run(line, ranks=1, status=0, **environment):
+        program, *words = line.split()
+        done = subprocess.run(
+            [*mpirun, "-n", str(ranks), build_dir / program, *words],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=200,
+            env=os.environ | QUICK_JOBS | environment,
+        )
+        if done.returncode == 77:
+            pytest.skip("needs a GPU")
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
+
+    return run
 
 
 class Hlogn:

@@ -121,6 +121,7 @@ class Case {
   /// One firing at a time, with pipes that never fill.
   void run_serially() {
     std::vector<std::vector<std::byte>> pipes;
+    pipes.reserve(graph.pipes.size());
     for (const Channel& pipe : graph.pipes) pipes.push_back(pipe.initial);
     std::vector<std::int64_t> fired(limits_.size());
     for (bool any = true; std::exchange(any, false);) {

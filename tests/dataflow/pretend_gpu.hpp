@@ -46,7 +46,7 @@ class PretendGpu final : public Device {
   int overlaps = 0;
 
  private:
-  using Blocks = std::map<const std::byte*, std::size_t>;
+  using Blocks = std::map<const std::byte*, std::size_t, std::greater<>>;
 
   static Memory take(std::size_t bytes, Blocks& blocks) {
     const auto release = [&blocks](std::byte* memory) {
@@ -60,8 +60,8 @@ class PretendGpu final : public Device {
   }
 
   static void require_in(const Blocks& blocks, const std::byte* first, std::size_t bytes) {
-    auto block = blocks.upper_bound(first);
-    if (block == blocks.begin() || (--block, first + bytes > block->first + block->second)) {
+    const auto block = blocks.lower_bound(first);
+    if (block == blocks.end() || first + bytes > block->first + block->second) {
       throw std::logic_error("an address lies outside the memory that it should be in");
     }
   }

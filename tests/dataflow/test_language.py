@@ -130,8 +130,9 @@ def test_refusals(streamcc, tmp_path, code, message):
     assert (tmp_path / "out.cpp").read_text() == "kept"
 
 
-def test_a_file_from_windows_translates_alike(streamcc):
-    assert streamcc("\ufeff" + NODES.replace("\n", "\r\n")).stdout == streamcc(NODES).stdout != ""
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_other_line_ends_translate_alike(streamcc, line_end):
+    assert streamcc("\ufeff" + NODES.replace("\n", line_end)).stdout == streamcc(NODES).stdout != ""
 
 
 def test_the_manuals_program_builds_when_installed_and_warnings_point_at_it(build_dir, tmp_path):

@@ -1,6 +1,7 @@
 """The runtime on several ranks, with a pretend GPU on each."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -9,6 +10,13 @@ import pytest
 def test_random_graphs_give_the_serial_result_wherever_they_are_placed(job, ranks, cases):
     counts = json.loads(job(f"tests/dataflow-checks properties pretend {cases}", ranks))
     assert counts["firings"] > 50 * cases
+
+
+def test_and_across_the_links_of_an_emulated_cluster(testbed, build_dir):
+    launch = [testbed, "3", "1gbit", "mpirun", "-n", "3", "--map-by", "node"]
+    check = [build_dir / "tests/dataflow-checks", "properties", "pretend", "20"]
+    output = subprocess.check_output([*launch, *check], timeout=200)
+    assert json.loads(output)["firings"] > 1000
 
 
 def test_tokens_go_in_batches_and_stay_on_the_gpu_whose_copies_overlap(job):
