@@ -19,6 +19,10 @@ constexpr double kSpinSeconds = 300e-6;
 /// Then it sleeps between polls: at most this long with transfers under way, and with none.
 constexpr double kBusyNapSeconds = 100e-6;
 constexpr double kIdleNapSeconds = 400e-6;
+/// While all workers are busy, news can start nothing, and each poll takes a core from one of them.
+/// The nap is then at least this part of their batches' time, up to so many of those above.
+constexpr double kNapInBatch = 1.0 / 16;
+constexpr double kLongestNaps = 8;
 /// A rank that has tasks left is idle this long before it asks whether all are.
 constexpr double kPatienceSeconds = 20e-3;
 
@@ -74,10 +78,18 @@ std::string attempt(const std::string& blame, const Batch& batch, Code code) {
          problem;
 }
 
+double expected_seconds(const Work& work) {
+  const Summary::Task& tally = work.task->tally;
+  return tally.timed_firings > 0 ? tally.seconds / tally.timed_firings * work.batch.firings : 0;
+}
+
 class Driver {
  public:
   Driver(Engine& engine, Mail& mail, const Crew& crew) : engine_(engine), mail_(mail), crew_(crew) {
-    for (const Task& task : engine.share().tasks) blames_[task.id] = blame_for(task, crew.rank);
+    for (const Task& task : engine.share().tasks) {
+      blames_[task.id] = blame_for(task, crew.rank);
+      drives_gpu_ |= task.on_gpu;
+    }
   }
 
   Outcome run() {
@@ -122,7 +134,7 @@ class Driver {
       if (over_) return;
       const auto [work, transfer] = engine_.for_workers.front();
       engine_.for_workers.pop_front();
-      ++busy_workers_;
+      const double expected = running_.emplace_back(work != nullptr ? expected_seconds(*work) : 0);
       lock.unlock();
       const Timer timer;
       std::string failure;
@@ -135,7 +147,7 @@ class Driver {
       }
       const double seconds = timer.seconds();
       lock.lock();
-      --busy_workers_;
+      running_.erase(std::ranges::find(running_, expected));
       if (!failure.empty()) {
         if (failure_.empty()) failure_ = failure;
       } else if (transfer != nullptr) {
@@ -201,9 +213,13 @@ class Driver {
     if (alone && !engine_.idle()) return main_wanted_.wait(lock);
     const double quiet = quiet_since_.seconds();
     const bool core_free =
-        crew_.own_cores && busy_workers_ + std::ssize(engine_.for_workers) < crew_.threads;
+        crew_.own_cores && std::ssize(running_) + std::ssize(engine_.for_workers) < crew_.threads;
     if (core_free && quiet < kSpinSeconds) return;
-    const double nap = std::min(quiet / 4, expecting ? kBusyNapSeconds : kIdleNapSeconds);
+    const double usual = expecting ? kBusyNapSeconds : kIdleNapSeconds;
+    double nap = std::min(quiet / 4, usual);
+    if (std::ssize(running_) == crew_.threads && !drives_gpu_) {
+      nap = std::clamp(kNapInBatch * std::ranges::min(running_), nap, kLongestNaps * usual);
+    }
     main_wanted_.wait_for(lock, std::chrono::duration<double>(nap));
   }
 
@@ -269,13 +285,15 @@ class Driver {
   Mail& mail_;
   const Crew& crew_;
   std::map<int, std::string> blames_;
+  bool drives_gpu_ = false;
   const Timer clock_;
 
   /// It guards the engine, the summary's seconds, and what follows up to the next gap.
   std::mutex mutex_;
   std::condition_variable worker_wanted_;
   std::condition_variable main_wanted_;
-  int busy_workers_ = 0;
+  /// The seconds that each busy worker's job is expected to take.
+  std::vector<double> running_;
   bool over_ = false;
   std::string failure_;
   Progress progress_;
