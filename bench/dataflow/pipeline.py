@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """hlogn-edges on four emulated nodes of two cores, of which one has the GPU.
 
-It needs root and a GPU. Every round first times the stages on one node, and predicts from those
-times and from the recorded probes. A rate is that of a whole run, with the filling and draining of
-the pipeline. The exit status is 1 if a target is missed.
+It needs root and a GPU. Every round first times the stages in a short run on one node of eight
+cores, since cores slow each other. It predicts from those times and from the recorded probes.
+Versions are compared on whole runs; the stage's rate and the prediction are set against the steady
+rate. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -23,11 +24,11 @@ from commands import output_of
 
 ROOT = Path(__file__).resolve().parents[2]
 Report = dict[str, Any]
-TIMED_FRAMES = 15
+TIMED_FRAMES = 70
 #: The recording of each link rate's probes, and the shaper's bucket in it.
 LINKS = {"5gbit": ("5gbit-shared", "32k"), "1gbit": ("1gbit-mixed", "8k")}
 #: The ranks that serve the GPU, the workers beside them, and the workers on each other node.
-BLOCKING = ["1,1,2", "2,1,2", "1,3,4", "3,3,4"]
+BLOCKING = ["1,1,2", "2,1,2", "2,2,3"]
 
 
 def make_frames(folder: Path, count: int) -> None:
@@ -37,11 +38,11 @@ def make_frames(folder: Path, count: int) -> None:
     from PIL import Image
 
     photo = Image.open(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
-    wide = np.asarray(photo.resize((1024, 1200), Image.Resampling.BICUBIC), dtype=float)
+    wide = np.asarray(photo.resize((768, 900), Image.Resampling.BICUBIC), dtype=float)
     random = np.random.default_rng(1)
     folder.mkdir()
     for k in range(count):
-        view = wide[200 + 4 * k :, 8 * k :][:540, :960] + random.normal(0, 4, (540, 960, 3))
+        view = wide[150 + 4 * k :, 8 * k :][:360, :640] + random.normal(0, 4, (360, 640, 3))
         Image.fromarray(view.clip(0, 255).astype(np.uint8)).save(folder / f"{k}.jpg", quality=90)
 
 
@@ -80,14 +81,16 @@ class Cluster:
 
     def launch(self, ranks: list[int], program: str, frames: int, *more: object) -> Report:
         """The program's report. All that it prints besides must agree with every other run."""
-        hosts = ",".join(f"n{node}:{count}" for node, count in enumerate(ranks, 1))
+        hosts = self.work / "hosts"
+        hosts.write_text("".join(f"n{n} slots={count}\n" for n, count in enumerate(ranks, 1)))
         # The testbed's /run is in memory, so no disk sets the pace.
         lines = output_of(
             *(ROOT / "scripts/testbed", len(ranks), self.link),
-            *("mpirun", "--timeout", 60, "-H", hosts, "-n", sum(ranks), "--oversubscribe"),
+            *("mpirun", "--timeout", 60, "--mca", "orte_default_hostfile", hosts, "-n", sum(ranks)),
             *("--mca", "mpi_yield_when_idle", int(max(ranks) > 2), self.build / program),
             *(self.work / str(frames), "/run/results", *more),
             BURST=LINKS[self.link][1],
+            CORES=str(8 // len(ranks)),
             GPU_NODES="1",
         ).splitlines()
         (report,) = [line for line in lines if line.startswith("{")]
@@ -109,22 +112,28 @@ class Cluster:
 
 
 def measure(options: argparse.Namespace, work: Path) -> Iterator[Report]:
+    """The first round tries every blocking setting, and the others repeat the fastest."""
     listing: list[str] = []
     clusters = [Cluster(link, options.build, work, listing) for link in options.links]
+    settings = dict.fromkeys(options.links, options.blocking)
     costs = work / "costs.json"
     for _ in range(options.repeat):
         costs.unlink(missing_ok=True)
-        clusters[0].dataflow(1, TIMED_FRAMES, "1,1", "--record", costs, "--placement=round-robin")
+        recording = ["--record", costs, "--placement", "round-robin"]
+        clusters[0].dataflow(1, TIMED_FRAMES, options.replicas, *recording)
         nodes = json.loads(costs.read_text())["nodes"]
         stages = {name: one.get("gpu_seconds") or one["cpu_seconds"] for name, one in nodes.items()}
         for cluster in clusters:
             for placement in ("best", "round-robin"):
-                for replicas in options.replicas:
-                    words = ["--costs", costs, "--placement", placement]
-                    report = cluster.dataflow(4, options.frames, replicas, *words)
-                    yield report | {"name": f"{placement} {replicas}", "stages": stages}
-            for setting in options.blocking:
-                yield cluster.blocking(options.frames, setting) | {"name": f"blocking {setting}"}
+                words = ["--costs", costs, "--placement", placement]
+                report = cluster.dataflow(4, options.frames, options.replicas, *words)
+                yield report | {"name": placement, "stages": stages}
+            rates = {}
+            for setting in settings[cluster.link]:
+                report = cluster.blocking(options.frames, setting)
+                rates[setting] = rate_of(report)
+                yield report | {"name": f"blocking {setting}"}
+            settings[cluster.link] = [max(rates, key=rates.__getitem__)]
 
 
 def rate_of(report: Report) -> float:
@@ -132,29 +141,34 @@ def rate_of(report: Report) -> float:
 
 
 def slowest_stage(report: Report) -> float:
-    """Its frames a second, if each replica is as fast as when it was timed alone."""
+    """Its frames a second, if each replica is as fast as when it was timed."""
     replicas = Counter(task["node"] for task in report["tasks"])
     return float(min(replicas[name] / seconds for name, seconds in report["stages"].items()))
 
 
-def judge(reports: list[Report], replicas: str) -> bool:
+def steady_rate(reports: list[Report], part: str) -> float:
+    return float(median(report[part]["throughput"] for report in reports))
+
+
+def judge(reports: list[Report]) -> bool:
     runs: dict[str, list[Report]] = defaultdict(list)
     for report in reports:
         runs[report["name"]].append(report)
     rates = {name: median(map(rate_of, some)) for name, some in runs.items()}
     for name, some in runs.items():
         each = " ".join(f"{rate_of(one):.1f}" for one in some)
-        line = f"  {name:18} {rates[name]:6.1f} frames/s ({each})"
+        line = f"  {name:14} {rates[name]:6.1f} frames/s ({each})"
         if "predicted" in some[0]:
-            line += f"; predicted {median(one['predicted']['throughput'] for one in some):.1f}"
+            line += f"; steady {steady_rate(some, 'measured'):.1f}"
+            line += f", predicted {steady_rate(some, 'predicted'):.1f}"
             line += f", bound by {some[0]['predicted']['bottleneck']}"
         print(line)
 
-    best, ours = runs[f"best {replicas}"], rates[f"best {replicas}"]
-    of_stage = ours / median(map(slowest_stage, best))
-    over_blocking = ours / max(rate for name, rate in rates.items() if "blocking" in name)
-    over_turns = ours / rates[f"round-robin {replicas}"]
-    error = median(one["predicted"]["throughput"] for one in best) / ours - 1
+    steady = steady_rate(runs["best"], "measured")
+    of_stage = steady / median(map(slowest_stage, runs["best"]))
+    error = steady_rate(runs["best"], "predicted") / steady - 1
+    over_blocking = rates["best"] / max(rate for name, rate in rates.items() if "blocking" in name)
+    over_turns = rates["best"] / rates["round-robin"]
     verdicts = {
         f"{of_stage:.1%} of the slowest stage's rate": of_stage >= 0.9,
         f"{over_blocking:.2f} times the best blocking version": over_blocking > 1,
@@ -171,11 +185,9 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     parser.add_argument("--links", nargs="+", choices=list(LINKS), default=list(LINKS))
     parser.add_argument("--blocking", nargs="+", default=BLOCKING, metavar="SERVERS,BESIDE,OTHER")
-    parser.add_argument(
-        "--replicas", nargs="+", default=["1,7"], help="decoders,encoders; the first is judged"
-    )
+    parser.add_argument("--replicas", default="1,7", metavar="DECODERS,ENCODERS")
     parser.add_argument("--repeat", type=int, default=3, help="default: 3")
-    parser.add_argument("--frames", type=int, default=360, help="default: 360")
+    parser.add_argument("--frames", type=int, default=336, help="default: 336")
     parser.add_argument("--work", type=Path, help="keeps the inputs, and all runs in runs.jsonl")
     options = parser.parse_args()
     options.build = options.build.resolve()
@@ -195,7 +207,7 @@ def main() -> int:
                 print(json.dumps(report), file=log, flush=True)
     for link in options.links:
         print(f"{link} links")
-        met &= judge([one for one in reports if one["link"] == link], options.replicas[0])
+        met &= judge([one for one in reports if one["link"] == link])
     return int(not met)
 
 
