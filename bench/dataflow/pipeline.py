@@ -27,8 +27,9 @@ Report = dict[str, Any]
 TIMED_FRAMES = 70
 #: The recording of each link rate's probes, and the shaper's bucket in it.
 LINKS = {"5gbit": ("5gbit-shared", "32k"), "1gbit": ("1gbit-mixed", "8k")}
-#: The ranks that serve the GPU, the workers beside them, and the workers on each other node.
-BLOCKING = ["1,1,2", "2,1,2", "2,2,3"]
+#: The ranks that serve the GPU, and all ranks of each node. On the emulated cluster, Open MPI 4.1.6
+#: fails to start a job that has more on the first node than on the others.
+BLOCKING = ["1,2", "2,2", "2,3", "1,4", "3,4"]
 
 
 def make_frames(folder: Path, count: int) -> None:
@@ -106,9 +107,8 @@ class Cluster:
         return self.launch([1] * nodes, "bin/hlogn-edges", frames, *words)
 
     def blocking(self, frames: int, setting: str) -> Report:
-        servers, beside, elsewhere = map(int, setting.split(","))
-        ranks = [servers + beside, *[elsewhere] * 3]
-        return self.launch(ranks, "bench/bench-blocking-edges", frames, servers)
+        servers, ranks = map(int, setting.split(","))
+        return self.launch([ranks] * 4, "bench/bench-blocking-edges", frames, servers)
 
 
 def measure(options: argparse.Namespace, work: Path) -> Iterator[Report]:
@@ -184,7 +184,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     parser.add_argument("--links", nargs="+", choices=list(LINKS), default=list(LINKS))
-    parser.add_argument("--blocking", nargs="+", default=BLOCKING, metavar="SERVERS,BESIDE,OTHER")
+    parser.add_argument("--blocking", nargs="+", default=BLOCKING, metavar="SERVERS,RANKS")
     parser.add_argument("--replicas", default="1,7", metavar="DECODERS,ENCODERS")
     parser.add_argument("--repeat", type=int, default=3, help="default: 3")
     parser.add_argument("--frames", type=int, default=336, help="default: 336")
