@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <hlogn/dataflow.hpp>
 

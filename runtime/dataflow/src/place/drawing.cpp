@@ -1,6 +1,6 @@
 #include "place/drawing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <hlogn/units.hpp>
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <hlogn/json_writer.hpp>
 #include <hlogn/workload.hpp>

@@ -1,6 +1,6 @@
 #include "place/slots.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <hlogn/machine.hpp>
 

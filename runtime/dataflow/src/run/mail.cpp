@@ -1,6 +1,6 @@
 #include "run/mail.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hlogn::dataflow {
 namespace {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <hlogn/dataflow/runtime.hpp>
 #include <hlogn/platform/gpu.hpp>

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <hlogn/platform/host.hpp>
 #include <hlogn/units.hpp>
