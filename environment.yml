@@ -8,6 +8,7 @@ channels:
 dependencies:
   - c-compiler
   - cxx-compiler
+  - fortran-compiler
   - cmake>=3.22
   - ninja
   - pkg-config

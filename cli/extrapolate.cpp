@@ -92,12 +92,12 @@ void print(const Extrapolation& result) {
 }
 
 void run_extrapolate(const Arguments& arguments) {
-  if (!arguments.has("runs"))
+  if (!arguments.has("file"))
     throw InputError("no file is named", "give a table of nodes and seconds");
   ExtrapolateOptions options = options_of(arguments);
   const std::filesystem::path saved = arguments.text("--save-workload");
   if (arguments.has("--save-workload")) require_writable(saved);
-  const std::filesystem::path file = arguments.text("runs");
+  const std::filesystem::path file = arguments.text("file");
   if (std::error_code absent; std::filesystem::equivalent(file, saved, absent)) {
     throw InputError({saved.string()}, "the Workload would overwrite the runs",
                      "name another file");
@@ -124,7 +124,7 @@ Command extrapolate_command() {
           "hlogn extrapolate runs.csv --scaling strong --nodes 512,1024\n"
           "  hlogn extrapolate runs.csv --scaling strong --nodes 64,128,256 --test-steps 100 \\\n"
           "    --startup 20s --steps 1e6 --runs 12 --wall-limit 24h --min-efficiency 70%",
-          {{"runs", "FILE", "a table of nodes and seconds, sacct's output, or Extra-P's input"},
+          {{"file", "FILE", "a table of nodes and seconds, sacct's output, or Extra-P's input"},
            {"--scaling", "strong|weak", "the whole problem stays the same, or each node's part"},
            {"--nodes", "N,N,...", "where to predict"},
            {"--size", "S", "the problem's size; if weak, a node's (default: the largest run's)"},
