@@ -21,6 +21,8 @@ def build(tmp_path_factory):
     def compiled(compiler, source, *flags):
         if not shutil.which(compiler):
             pytest.skip(f"no {compiler}")
+        if compiler.endswith(".mpich") and Path(sys.prefix, "conda-meta").is_dir():
+            pytest.skip("conda's linker cannot use Debian's MPICH")
         program = folder / "".join([compiler, *flags]).replace("=", "")
         if not program.exists():
             subprocess.run(
