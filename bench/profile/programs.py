@@ -4,8 +4,9 @@
     programs.py --keep DIR [--programs FILE] [NAME...]
 
 The kinds are more nodes, slower links, a problem 8 times as large, 10 times the steps, and fuller
-nodes. FILE is like programs.json, whose programs are Debian's lammps, gromacs, meep-openmpi and
-python3-petsc4py. Of its three sizes, the first two are profiled.
+nodes. FILE is like programs.json, whose programs must be on the PATH; docs/evidence.md names them.
+Of a program's three sizes, the first two are profiled. Its command and its "files" may use {size},
+{steps}, {ranks}, and the sides of a grid of those, from the longest: {grid2[0]} to {grid3[2]}.
 
 It needs root, and for its default layouts 16 cores. DIR keeps the profiles and the Machines; what
 it already holds is not measured again, so a second call replays. The exit status is 1 unless each
@@ -15,6 +16,7 @@ kind's median error is at most 10%, the worst 30%, the intervals hold 85%, and m
 import argparse
 import contextlib
 import json
+import math
 import shlex
 import statistics
 import sys
@@ -44,6 +46,12 @@ class Result(NamedTuple):
     memory_error: float
 
 
+def grid(ranks: int, dimensions: int) -> list[int]:
+    """For a power of two."""
+    doublings = ranks.bit_length() - 1
+    return [2 ** len(range(axis, doublings, dimensions)) for axis in range(dimensions)]
+
+
 class Program:
     def __init__(self, experiment: Experiment, name: str, given: dict[str, Any]) -> None:
         self.experiment, self.name, self.given = experiment, name, given
@@ -53,8 +61,12 @@ class Program:
 
     def profile(self, folder: Path, run: Run) -> None:
         names = {"root": shlex.quote(str(ROOT)), "size": run.size, "steps": run.steps}
+        ranks = math.prod(run.layout)
+        names |= {"ranks": ranks, "grid2": grid(ranks, 2), "grid3": grid(ranks, 3)}
         told = ["--size", run.size, *(["--steps", run.steps] if run.steps else [])]
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            for name, lines in self.given.get("files", {}).items():
+                Path(name).write_text("\n".join(lines).format(**names) + "\n")
             if "prepare" in self.given:
                 output_of(*shlex.split(self.given["prepare"].format(**names)))
             command = self.given["command"].format(**names)

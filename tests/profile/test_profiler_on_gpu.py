@@ -1,7 +1,9 @@
-"""CUPTI's records of our CG, whose kernels and copies are known."""
+"""CUPTI's records of our CG and of a PyTorch job, whose kernels, copies and calls are known."""
 
 import json
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +37,22 @@ def test_kernels_and_copies_are_counted_exactly(hlogn, mpirun, build_dir):
     assert {kernel["calls"] for kernel in gpu["kernels"].values()} == {PRODUCTS}
     assert PRODUCTS <= gpu["waits"]["calls"] < PRODUCTS + 20
     assert sum(run["breakdown"].values()) == pytest.approx(run["seconds"])
+
+
+@pytest.mark.parametrize("mode", ["plain", "graph"])
+def test_pytorchs_nccl_calls_and_memory_are_seen(hlogn, mode):
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("no GPU")
+    launcher = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1"
+    script = Path(__file__).with_name("training.py")
+    hlogn.run("profile --out p --", sys.executable, *launcher.split(), script, mode)
+
+    (run,) = hlogn.json("profile p")["runs"]
+    assert (run["complete"], run["ranks"]) == (True, 2)
+    sums = [site for site in run["sites"] if site["call"] == "ncclAllReduce"]
+    assert sum(site["calls"] for site in sums) == 2 * 20
+    assert sum(site["bytes"] for site in sums) == 2 * 20 * 2 * 2048**2
+    assert 20 in {kernel["calls"] for kernel in run["gpu"]["kernels"].values()}
+    assert 2**30 < run["gpu"]["memory"] < 2 * 2**30
+    assert run["breakdown"]["communication"] > 0
+    assert run["breakdown"].get("unknown", 0) < 0.05 * run["seconds"]
