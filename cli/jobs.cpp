@@ -28,7 +28,7 @@ std::string named_from(const std::filesystem::path& mix, const std::string& work
 void print_history(const History& history) {
   fmt::print("{} jobs over {}: {} node-hours, {} of {} node(s)\n\n", history.jobs,
              seconds(history.period), amount(history.node_hours),
-             percent(history.node_hours * 3600 / history.nodes / history.period),
+             percent(history.node_hours * kSecondsPerHour / history.nodes / history.period),
              amount(history.nodes));
   Table table(
       {"application", ">jobs", ">node-hours", ">share", "on other nodes, taken to run like"});

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <hlogn/training_figures.hpp>
+#include <hlogn/units.hpp>
 
 #include "table.hpp"
 
@@ -19,8 +20,8 @@ std::string in_short(double count) {
 }
 
 std::string as_days(double time) {
-  constexpr double kDay = 86400;
-  return time < 2 * kDay ? seconds(time) : fmt::format("{:.1f} days", time / kDay);
+  return time < 2 * kSecondsPerDay ? seconds(time)
+                                   : fmt::format("{:.1f} days", time / kSecondsPerDay);
 }
 
 void add_layout(const Prediction& p, Table& table) {

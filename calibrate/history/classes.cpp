@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <hlogn/units.hpp>
+
 namespace hlogn {
 namespace {
 
@@ -107,7 +109,7 @@ class Classifier {
       of_numbers.push_back(&by_name.try_emplace(name, name).first->second);
     for (const PastJob& job : past_.jobs) {
       ++of_numbers[job.name]->jobs;
-      of_numbers[job.name]->node_hours += held_by(job) / 3600;
+      of_numbers[job.name]->node_hours += held_by(job) / kSecondsPerHour;
     }
     std::vector<History::Application>& all = history_.applications;
     for (auto& [name, application] : by_name) {
@@ -160,7 +162,7 @@ class Classifier {
   [[nodiscard]] std::pair<std::size_t, std::size_t> typical_stretch() const {
     const std::deque<PastJob>& jobs = past_.jobs;
     if (jobs.size() <= kMostArrivals) return {0, jobs.size()};
-    const double load = history_.node_hours * 3600 / history_.period;
+    const double load = history_.node_hours * kSecondsPerHour / history_.period;
     std::pair<double, std::size_t> best{HUGE_VAL, 0};
     double held = 0;
     for (std::size_t end = 0; end < jobs.size(); ++end) {

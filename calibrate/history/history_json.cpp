@@ -4,6 +4,7 @@
 
 #include <hlogn/calibrate/history.hpp>
 #include <hlogn/json_writer.hpp>
+#include <hlogn/units.hpp>
 
 namespace hlogn {
 namespace {
@@ -43,7 +44,7 @@ Json write_class_summary(const History::Class& one) {
                  .set("runs", one.runs)
                  .set("gpus", to_six_digits(it.gpus));
   out.set("memory", it.memory > 0 ? Json(std::round(it.memory)) : Json());
-  return out.set("node_hours", one.runs * it.nodes * it.seconds / 3600);
+  return out.set("node_hours", one.runs * it.nodes * it.seconds / kSecondsPerHour);
 }
 
 }  // namespace
@@ -73,7 +74,7 @@ std::string to_json(const History& history) {
   Json out =
       Json::document("hlogn-history").set("jobs", history.jobs).set("period", history.period);
   out.set("node_hours", history.node_hours).set("nodes", history.nodes);
-  out.set("utilisation", history.node_hours * 3600 / history.nodes / history.period);
+  out.set("utilisation", history.node_hours * kSecondsPerHour / history.nodes / history.period);
   out.set("applications", Json::list(history.applications, [&](const History::Application& it) {
             Json entry = Json::object()
                              .set("name", it.name)

@@ -4,12 +4,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <hlogn/units.hpp>
+
 #include "history/classes.hpp"
 
 namespace hlogn {
 namespace {
 
-constexpr double kAssumedPeriod = 365.25 * 86400;
+constexpr double kAssumedPeriod = kSecondsPerYear;
 
 /// Outputs for times that overlap list a job twice, at first perhaps while it still ran.
 void drop_repeats(PastJobs& past, std::vector<std::string>& notes) {
@@ -106,7 +108,7 @@ void note_assumptions(const PastJobs& past, History& history) {
   double asked = 0;
   double unknown = 0;
   for (const PastJob& job : past.jobs) {
-    const double part = 1.0 * job.nodes * job.seconds / 3600 / history.node_hours;
+    const double part = 1.0 * job.nodes * job.seconds / kSecondsPerHour / history.node_hours;
     if (!job.memory_used) (job.memory > 0 ? asked : unknown) += part;
   }
   std::vector<std::string>& notes = history.notes;
@@ -126,7 +128,7 @@ void note_assumptions(const PastJobs& past, History& history) {
         "The history has no User column, so users' names within job names cannot be found and "
         "removed.");
   }
-  if (history.node_hours * 3600 > 1.02 * history.nodes * history.period) {
+  if (history.node_hours * kSecondsPerHour > 1.02 * history.nodes * history.period) {
     notes.push_back(
         fmt::format("The jobs held more than {:.0f} node(s) can give in this time. Check the "
                     "cluster's size, and "
@@ -162,7 +164,8 @@ History read_history(std::span<const std::filesystem::path> files, const History
   history.jobs = past.jobs.size();
   history.period = options.period ? *options.period : period_of(past, history.notes);
   for (const NodePool& pool : pools) history.nodes += pool.nodes;
-  for (const PastJob& job : past.jobs) history.node_hours += 1.0 * job.nodes * job.seconds / 3600;
+  for (const PastJob& job : past.jobs)
+    history.node_hours += 1.0 * job.nodes * job.seconds / kSecondsPerHour;
   classify_jobs(past, pools, options, history);
   note_assumptions(past, history);
   if (options.replay) history.replay = replay_history(past, pools, history.nodes);

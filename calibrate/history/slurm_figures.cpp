@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cmath>
 
+#include <hlogn/units.hpp>
+
 #include "read/text/words.hpp"
 
 namespace hlogn {
@@ -124,7 +126,7 @@ std::optional<double> slurm_seconds(std::string_view text) {
   }
   if (parts > 3) return std::nullopt;
   // After days, the first number is the hours.
-  return 86400 * days + seconds * (days > 0 ? std::pow(60, 3 - parts) : 1);
+  return kSecondsPerDay * days + seconds * (days > 0 ? std::pow(60, 3 - parts) : 1);
 }
 
 std::optional<double> slurm_amount(std::string_view text) {

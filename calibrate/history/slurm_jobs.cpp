@@ -242,7 +242,7 @@ void SlurmJobs::finish() {
   close_job();
   if (undecided_.empty()) return;
   // No day beyond the 12th was seen, so the jobs lie within the first days of one month.
-  constexpr std::uint32_t kTwelveDays = 12 * 86400;
+  constexpr auto kTwelveDays = static_cast<std::uint32_t>(12 * kSecondsPerDay);
   for (const std::size_t order : {0, 1}) {
     const auto moment = [&](const Dated& it) {
       return std::max(

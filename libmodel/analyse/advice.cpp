@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <hlogn/deviations.hpp>
+#include <hlogn/units.hpp>
 #include <hlogn/what_if.hpp>
 
 namespace hlogn {
@@ -81,7 +82,7 @@ std::string log_to_ask_for(const Machine& machine, std::span<const Job> jobs, co
   std::multimap<double, std::size_t, std::greater<>> longest;
   for (std::size_t j = 0; j < jobs.size(); ++j) {
     const Offer::Share& main = offer.jobs[j].front();
-    longest.emplace(main.node_hours() * 3600 * weight(main.group) / whole, j);
+    longest.emplace(main.node_hours() * kSecondsPerHour * weight(main.group) / whole, j);
   }
   Worth worth;
   std::size_t weighed = 0;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <hlogn/progress.hpp>
+#include <hlogn/units.hpp>
 #include <hlogn/what_if.hpp>
 
 #include "analyse/stage_change.hpp"
@@ -15,7 +16,7 @@ namespace {
 constexpr double kStep = 0.01;
 constexpr double kNoEffect = 1e-9;
 /// A day: what tolerates that much does not use the network.
-constexpr double kMostLatency = 86400;
+constexpr double kMostLatency = kSecondsPerDay;
 
 }  // namespace
 

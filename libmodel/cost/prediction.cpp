@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <hlogn/training_figures.hpp>
+#include <hlogn/units.hpp>
 
 #include "cost/prediction_json.hpp"
 
@@ -33,9 +34,8 @@ Json write_memory(const TrainingFigures& figures) {
 }
 
 Json write_campaign(const TrainingCampaign& campaign, double seconds) {
-  constexpr double kDay = 86400;
   Json out = Json::object().set("tokens", campaign.tokens).set("steps", campaign.steps);
-  out.set("days", seconds / kDay).set("gpu_hours", campaign.gpu_hours);
+  out.set("days", seconds / kSecondsPerDay).set("gpu_hours", campaign.gpu_hours);
   out.set("training_seconds", campaign.training_seconds);
   out.set("checkpoint_seconds", campaign.checkpoint_seconds);
   out.set("failure_seconds", campaign.failure_seconds).set("failures", campaign.failures);

@@ -7,11 +7,10 @@
 #include <fmt/format.h>
 
 #include <hlogn/machine.hpp>
+#include <hlogn/units.hpp>
 
 namespace hlogn {
 namespace {
-
-constexpr double kDay = 24 * 3600;
 
 /// "30 min", or Slurm's "HH:MM:SS" and "D-HH:MM:SS". Its shorter forms are easy to misread.
 double read_time_limit(const Field& field) {
@@ -26,7 +25,7 @@ double read_time_limit(const Field& field) {
     if (text.find('-') > text.find(':')) text = "0-" + text;
     text[text.find('-')] = ':';
     std::istringstream parts(text);
-    for (const double unit : {kDay, 3600.0, 60.0, 1.0}) {
+    for (const double unit : {kSecondsPerDay, kSecondsPerHour, 60.0, 1.0}) {
       std::string part;
       std::getline(parts, part, ':');
       if (!(parse_number(part) >= 0)) refuse();
@@ -35,7 +34,7 @@ double read_time_limit(const Field& field) {
   } else if (has_unit(text)) {
     seconds = field.quantity(Dimension::Time);
   }
-  if (seconds <= 0 || seconds > 365 * kDay) refuse();
+  if (seconds <= 0 || seconds > 365 * kSecondsPerDay) refuse();
   return seconds;
 }
 

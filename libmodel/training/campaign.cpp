@@ -14,7 +14,7 @@ namespace {
 // All assumed.
 
 /// Of one GPU with its part of the cluster. Large runs have reported about this.
-constexpr double kUsualMtbf = 50000 * 3600.0;
+constexpr double kUsualMtbf = 50000 * kSecondsPerHour;
 constexpr double kUsualRestart = 600;
 /// A checkpoint has a weight in 16 bits and in 32, and Adam's two moments.
 constexpr double kCheckpointBytes = 14;
@@ -61,7 +61,7 @@ void extend_to_campaign(const CampaignSettings& settings, const Run& run, Traini
   }
   campaign.failure_seconds = std::max(whole - work - campaign.checkpoint_seconds, 0.0);
   campaign.failures = whole / mtbf;
-  campaign.gpu_hours = whole * gpus / 3600;
+  campaign.gpu_hours = whole * gpus / kSecondsPerHour;
 
   // The loss is in doubt by the assumed rates, and by the number of failures that chance brings.
   const double lost = whole - work;
@@ -95,7 +95,8 @@ void extend_to_campaign(const CampaignSettings& settings, const Run& run, Traini
       prediction.assumed.insert(std::move(assumed));
     }
   };
-  state("mtbf", settings.mtbf, fmt::format("a failure in {} GPU-hours (mtbf)", kUsualMtbf / 3600));
+  state("mtbf", settings.mtbf,
+        fmt::format("a failure in {} GPU-hours (mtbf)", kUsualMtbf / kSecondsPerHour));
   state("restart", settings.restart, fmt::format("{} min to restart", kUsualRestart / 60));
   state("checkpoint", settings.checkpoint, "the time to write a checkpoint");
 }

@@ -8,7 +8,6 @@ namespace hlogn {
 namespace {
 
 constexpr std::size_t kLongestHeading = 80;
-constexpr double kSecondsADay = 86400;
 
 bool names_a_time(std::string_view word) {
   return word.ends_with("time") || word.ends_with("times") ||
@@ -83,7 +82,7 @@ Unit ratio_unit(std::string_view text) {
   const auto below = seconds_in(parts[1]);
   // Nobody waits for nanoseconds a day, and nobody simulates seconds a step.
   const bool of_progress =
-      above && below && *below >= 1 && (*above < 1e-3 || *above >= kSecondsADay);
+      above && below && *below >= 1 && (*above < 1e-3 || *above >= kSecondsPerDay);
   if (above && !of_progress) {
     if (parts.size() > 2) return {};
     return {Unit::Kind::Time, std::string(parts[0]), 1, *above, {}, squeezed(parts[1])};
@@ -95,7 +94,7 @@ Unit ratio_unit(std::string_view text) {
 Unit named_unit(std::string_view text) {
   const std::string name = lower_case(text.substr(0, text.find('/')));
   const std::string per = squeezed(text.substr(name.size()));
-  if (name == "sypd") return {Unit::Kind::Rate, "years/day", 1, kSecondsADay};
+  if (name == "sypd") return {Unit::Kind::Rate, "years/day", 1, kSecondsPerDay};
   if (name.ends_with("flops") || name.ends_with("lups") || is_one_of(name, {"fps", "mflop"})) {
     if (name.find_first_of(" _") != kNowhere || per == "s") return {};
     return {Unit::Kind::Rate, std::string(text.substr(0, name.size())), 1, 1, {}, per};
@@ -181,8 +180,8 @@ std::optional<double> seconds_in(std::string_view unit) {
       {{"s", "sec", "second"}, 1},
       {{"m", "min", "minute"}, 60},
       {{"ks", "ksec", "kilosecond"}, 1e3},
-      {{"h", "hr", "hour"}, 3600},
-      {{"d", "day"}, kSecondsADay}};
+      {{"h", "hr", "hour"}, kSecondsPerHour},
+      {{"d", "day"}, kSecondsPerDay}};
   std::string word = lower_case(trim(unit, " ."));
   if (word.size() > 2 && word.ends_with('s')) word.pop_back();
   for (const auto& [names, seconds] : kUnits) {

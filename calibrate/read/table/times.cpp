@@ -10,7 +10,6 @@ namespace {
 
 /// "[days-][hours:]minutes:seconds", as Slurm writes it, or "2 days, 3:00:00", as Python does.
 std::optional<double> clock_time(std::string_view text) {
-  constexpr double kDay = 86400;
   const auto colons = std::ranges::count(text, ':');
   double days = 0;
   if (const auto end = text.find_first_of("- d"); end != kNowhere) {
@@ -30,7 +29,7 @@ std::optional<double> clock_time(std::string_view text) {
     if (!part || *part < 0 || (at > 0 && *part >= 60)) return std::nullopt;
     seconds = 60 * seconds + *part;
   }
-  return days * kDay + seconds;
+  return days * kSecondsPerDay + seconds;
 }
 
 }  // namespace
@@ -123,7 +122,7 @@ std::optional<double> TimeColumn::on_a_clock(std::string_view text, const TableR
                        : !clock.empty()                 ? clock[clock.size() - 2]
                        : unit_.kind == Unit::Kind::Time ? unit_.seconds * unit_.multiplier
                                                         : 0;
-  if (first == 3600) return 60 * *seconds;
+  if (first == kSecondsPerHour) return 60 * *seconds;
   // Under "seconds", they can only be the last part.
   if (first == 60 || first == 1) return seconds;
   if (first == 0 &&

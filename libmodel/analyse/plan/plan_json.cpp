@@ -1,6 +1,7 @@
 #include <array>
 
 #include <hlogn/plan.hpp>
+#include <hlogn/units.hpp>
 
 #include "cost/prediction_json.hpp"
 
@@ -90,7 +91,8 @@ Json write_mix_entry(const Job& job) {
   out.set("runs", job.runs)
       .set("recorded", it.has_value())
       .set("benchmarked", !it || it->benchmarked);
-  return out.set("node_hours", it ? Json(job.runs * it->nodes * it->seconds / 3600) : Json());
+  return out.set("node_hours",
+                 it ? Json(job.runs * it->nodes * it->seconds / kSecondsPerHour) : Json());
 }
 
 class PlanWriter {

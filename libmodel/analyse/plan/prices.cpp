@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <hlogn/catalogue.hpp>
+#include <hlogn/units.hpp>
 
 namespace hlogn {
 namespace {
@@ -120,8 +121,8 @@ Bill::Parts Prices::purchase(double of_nodes, double bought, double switches, do
 
 Bill Prices::bill(const NodeCounts& counts, double seconds, const Tariff& tariff,
                   bool for_life) const {
-  const double hours = seconds / 3600;
-  const double life = tariff.lifetime_seconds() / 3600;
+  const double hours = seconds / kSecondsPerHour;
+  const double life = tariff.lifetime_seconds() / kSecondsPerHour;
   const double rack_watts = tariff.rack_kw ? 1e3 * *tariff.rack_kw : kUsualRackWatts;
   Bill bill;
   double bought = 0;

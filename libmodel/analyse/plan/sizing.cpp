@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <hlogn/units.hpp>
+
 #include "analyse/plan/chances.hpp"
 
 namespace hlogn {
@@ -94,7 +96,7 @@ Sizer::Sizer(const Machine& machine, Capacity& capacity, const PlanTerms& terms)
     share.rent = true;
     NodeCounts one(weights_.size());
     one[g] = 1;
-    weights_[g] = *terms.prices.bill(one, 3600, share, false).cost;
+    weights_[g] = *terms.prices.bill(one, kSecondsPerHour, share, false).cost;
   }
   for (std::size_t g = 0; g < weights_.size(); ++g) {
     split_.push_back(weights_[g] * machine.groups[g].count / spending(offered()));

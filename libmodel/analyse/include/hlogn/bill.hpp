@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <hlogn/machine.hpp>
+#include <hlogn/units.hpp>
 
 namespace hlogn {
 
@@ -21,7 +22,7 @@ struct Tariff {
   /// The most that a rack may draw.
   std::optional<double> rack_kw;
 
-  [[nodiscard]] double lifetime_seconds() const { return lifetime_years * 365.25 * 86400; }
+  [[nodiscard]] double lifetime_seconds() const { return lifetime_years * kSecondsPerYear; }
 };
 
 struct Bill {

@@ -13,6 +13,7 @@
 #include <hlogn/mix.hpp>
 #include <hlogn/predict.hpp>
 #include <hlogn/queue.hpp>
+#include <hlogn/units.hpp>
 
 namespace hlogn {
 
@@ -71,7 +72,7 @@ struct Offer {
     Prediction run;
     double seconds = 0;
 
-    [[nodiscard]] double node_hours() const { return runs * nodes * run.seconds / 3600; }
+    [[nodiscard]] double node_hours() const { return runs * nodes * run.seconds / kSecondsPerHour; }
   };
   /// With a 90% interval.
   struct Ratio {

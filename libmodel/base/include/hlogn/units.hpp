@@ -8,6 +8,10 @@
 
 namespace hlogn {
 
+inline constexpr double kSecondsPerHour = 3600;
+inline constexpr double kSecondsPerDay = 24 * kSecondsPerHour;
+inline constexpr double kSecondsPerYear = 365.25 * kSecondsPerDay;
+
 /// What a quantity measures. Inside hlogn the units are seconds, bytes, flops and watts.
 enum class Dimension { Time, Size, Bandwidth, FlopRate, Power };
 
