@@ -12,6 +12,7 @@
 #include <ceres/solver.h>
 
 #include <hlogn/calibrate/statistics.hpp>
+#include <hlogn/estimate.hpp>
 
 namespace hlogn {
 namespace {
@@ -65,7 +66,7 @@ Response residual_of(const training::Runs& runs, Observation& seen, const Factor
   const double beyond = side * response.value / seen.scale;
   if (beyond < kSurelyRight) return {};
   const double within = std::min(beyond, kSurelyWrong);
-  const double chance = std::erfc(within / std::numbers::sqrt2) / 2;
+  const double chance = normal_below(-within);
   const double root = std::sqrt(-2 * std::log(chance));
   const double density = std::exp(-within * within / 2) / std::sqrt(2 * std::numbers::pi);
   response.value = (root + beyond - within) * seen.scale;

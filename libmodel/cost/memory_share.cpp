@@ -8,8 +8,6 @@
 namespace hlogn {
 namespace {
 
-constexpr double kUncached = 1e15;
-
 /// A share that a lone rank may have, with data that no cache holds.
 class ShareGuess {
  public:

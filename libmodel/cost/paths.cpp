@@ -14,6 +14,17 @@ namespace {
 /// Sizes this many times the largest one measured count as assumed.
 constexpr double kFarBeyond = 16;
 
+Resource resource_of(std::string_view stage) {
+  if (stage == "network" || stage.ends_with(".inter")) return Resource::Nic;
+  if (stage == "shm") return Resource::MemoryBus;
+  if (stage == "p2p" || stage.ends_with(".intra")) return Resource::GpuLink;
+  if (stage.starts_with("h2d")) return Resource::CopyIn;
+  if (stage.starts_with("d2h")) return Resource::CopyOut;
+  return stage == "d2d" ? Resource::Gpu : Resource::Other;
+}
+
+}  // namespace
+
 const std::vector<std::string>& stages_of(const NodeGroup& group, std::string_view path) {
   const auto found = group.paths.find(path);
   if (found != group.paths.end()) return found->second;
@@ -26,17 +37,6 @@ const std::vector<std::string>& stages_of(const NodeGroup& group, std::string_vi
       fmt::format("the Machine has no path \"{}\" in group {}", path, in_quotes(group.name)),
       "calibrate it again");
 }
-
-Resource resource_of(std::string_view stage) {
-  if (stage == "network" || stage.ends_with(".inter")) return Resource::Nic;
-  if (stage == "shm") return Resource::MemoryBus;
-  if (stage == "p2p" || stage.ends_with(".intra")) return Resource::GpuLink;
-  if (stage.starts_with("h2d")) return Resource::CopyIn;
-  if (stage.starts_with("d2h")) return Resource::CopyOut;
-  return stage == "d2d" ? Resource::Gpu : Resource::Other;
-}
-
-}  // namespace
 
 void note_origin(const Origin& origin, const std::string& what, Prediction& prediction) {
   if (origin.provenance == Provenance::Assumed) prediction.assumed.insert(what);

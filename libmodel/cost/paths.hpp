@@ -20,6 +20,10 @@ class NeedsGpu : public InputError {
 /// Records in `prediction` that it rests on the parameter `what`, if that is assumed.
 void note_origin(const Origin& origin, const std::string& what, Prediction& prediction);
 
+/// The names of a path's stages, in order. Throws InputError if the nodes lack it.
+[[nodiscard]] const std::vector<std::string>& stages_of(const NodeGroup& group,
+                                                        std::string_view path);
+
 /// The stages that data crosses in one node group, which must outlive it.
 class Path {
  public:

@@ -82,9 +82,8 @@ double launch_seconds(const NodeGroup& group) {
 
 double slowdown(const NodeGroup& timed_on, const NodeGroup& group, bool on_gpu) {
   const auto loss = [&](RateTable Processor::* which) {
-    constexpr double kBeyondCaches = 1e15;
-    return std::log(table_of(timed_on, on_gpu, which).at(1, kBeyondCaches).value /
-                    table_of(group, on_gpu, which).at(1, kBeyondCaches).value);
+    return std::log(table_of(timed_on, on_gpu, which).at(1, kUncached).value /
+                    table_of(group, on_gpu, which).at(1, kUncached).value);
   };
   // Nothing tells whether flops or memory bound the code, so it takes the middle of the two.
   const double mean = (loss(&Processor::fp64) + loss(&Processor::bandwidth)) / 2;

@@ -87,9 +87,7 @@ Estimate scalar_rate(const Processor& processor, double threads) {
 }
 
 RankRates rank_rates(const Processor& cpu, int ranks) {
-  constexpr double kBeyondCaches = 1e15;
-  return {cpu.fp64.at(ranks) * (1.0 / ranks),
-          cpu.bandwidth.at(ranks, kBeyondCaches) * (1.0 / ranks)};
+  return {cpu.fp64.at(ranks) * (1.0 / ranks), cpu.bandwidth.at(ranks, kUncached) * (1.0 / ranks)};
 }
 
 }  // namespace hlogn

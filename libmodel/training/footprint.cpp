@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+
+#include <hlogn/estimate.hpp>
 
 namespace hlogn::training {
 namespace {
@@ -149,7 +150,7 @@ double chance_to_fit(const Peak& peak, const Belief& belief, double capacity) {
   if (capacity == 0) return 1;
   const Response needed = peak.response(MemoryCount::Needed);
   const double sigma = std::hypot(belief.doubt(needed.slopes), belief.scatter.memory, 1e-6);
-  return std::erfc(std::log(needed.value / capacity) / sigma / std::numbers::sqrt2) / 2;
+  return normal_below(std::log(capacity / needed.value) / sigma);
 }
 
 }  // namespace hlogn::training

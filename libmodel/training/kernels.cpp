@@ -15,7 +15,7 @@ const char* wide_format(const Run& run) { return run.halvings() > 0 ? "bf16" : r
 Rates::Rates(const Processor& gpu, const Run& run, const Framework& framework)
     : narrow(gpu, run.format()),
       wide(gpu, wide_format(run), MatrixCost::Attention(framework.portable_attention)),
-      bandwidth(gpu.bandwidth.at(1, HUGE_VAL).value) {}
+      bandwidth(gpu.bandwidth.at(1, kUncached).value) {}
 
 /// What a lack of alignment costs differs tenfold between releases of cuBLAS, so it has a factor.
 Time Kernels::product(const MatrixCost& cost, const MatrixShape& shape) const {

@@ -12,6 +12,7 @@
 #include <hlogn/units.hpp>
 
 #include "cost/nccl.hpp"
+#include "cost/paths.hpp"
 
 namespace hlogn::training {
 namespace {
@@ -46,19 +47,15 @@ bool has_nccl_logs(const NodeGroup& group, bool between_nodes) {
   });
 }
 
-/// The last of a path: the one that takes messages to another GPU.
-const Stage& stage_of(const NodeGroup& group, std::string_view path) {
-  const auto found = group.paths.find(path);
-  if (found == group.paths.end()) {
-    throw InputError(fmt::format("the Machine has no path \"{}\"", path), "calibrate it again");
-  }
-  return group.stages.at(found->second.back());
+/// The one that takes messages to another GPU.
+const Stage& last_stage(const NodeGroup& group, std::string_view path) {
+  return group.stages.at(stages_of(group, path).back());
 }
 
 double rate_of(const Stage& stage) { return 1 / stage.time.ranges.back().per_byte.value; }
 
 bool has_unknown_nics(const NodeGroup& group) {
-  const Curve& time = stage_of(group, "nccl.inter").time;
+  const Curve& time = last_stage(group, "nccl.inter").time;
   return !has_nccl_logs(group, true) &&
          time.slope_origin.value_or(time.origin).provenance == Provenance::Assumed &&
          time.ranges.back().per_byte.relative() >= 0.99 * deviation::kTypical;
@@ -67,7 +64,7 @@ bool has_unknown_nics(const NodeGroup& group) {
 /// The path becomes one stage of its own name, with so many times the bandwidth.
 void scale_path(NodeGroup& group, const std::string& path, double gain) {
   if (gain == 1) return;
-  Stage stage = stage_of(group, path);
+  Stage stage = last_stage(group, path);
   for (Curve* curve :
        {&stage.time, &stage.gap, &stage.exchange, &stage.duplex_gap, &stage.shared_gap}) {
     if (!curve->known()) continue;
@@ -183,14 +180,14 @@ void Site::join_links(NodeGroup& node) {
 void Site::share_nics(NodeGroup& node) {
   if (layout.nodes == 1 || has_nccl_logs(node, true)) return;
   const double part = 1.0 * ranks_per_node / node.gpus;
-  const double all = rate_of(stage_of(node, "nccl.inter"));
+  const double all = rate_of(last_stage(node, "nccl.inter"));
   if (!has_unknown_nics(node)) {
-    const double one = rate_of(stage_of(node, "host.inter"));
+    const double one = rate_of(last_stage(node, "host.inter"));
     return scale_path(node, "nccl.inter", std::clamp(one / all, part, 1.0));
   }
   constexpr double kPcie5 = 55e9;
-  const double to_host = std::min(rate_of(stage_of(node, "h2d")), kPcie5);
-  const bool linked = node.gpus > 1 && rate_of(stage_of(node, "nccl.intra")) > 1.5 * to_host;
+  const double to_host = std::min(rate_of(last_stage(node, "h2d")), kPcie5);
+  const bool linked = node.gpus > 1 && rate_of(last_stage(node, "nccl.intra")) > 1.5 * to_host;
   // A what-if has changed the assumed rate, and changes this one by as much.
   constexpr double kTypicalNic = 10e9;
   const double gain = linked ? kUsualNic * to_host * ranks_per_node / kTypicalNic : 1;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 
 #include <hlogn/deviations.hpp>
+#include <hlogn/estimate.hpp>
 
 namespace hlogn {
 namespace {
@@ -14,8 +14,6 @@ namespace {
 /// any offer is as likely to be the best.
 constexpr std::array kChanceOfSurprise{0.02, 0.05, 0.1, 0.5};
 constexpr double kTellingPart = 0.25;
-
-double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
 std::vector<double> chances_apart(std::vector<MixTime> widened) {
   constexpr int kSteps = 800;

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <cmath>
+#include <numbers>
 #include <string>
 
 namespace hlogn {
 
 /// A 90% interval reaches this many standard deviations to each side.
 inline constexpr double kZ90 = 1.6448536269514722;
+
+/// The chance that a standard normal variable lies below `z`; accurate far into the lower tail.
+[[nodiscard]] inline double normal_below(double z) {
+  return std::erfc(-z / std::numbers::sqrt2) / 2;
+}
 
 /// A value and its standard uncertainty, in the same unit. Sums treat errors as fully correlated,
 /// which is right for repeated uses of one fitted parameter.

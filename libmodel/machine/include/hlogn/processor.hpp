@@ -52,6 +52,9 @@ struct RooflineShare {
   Origin origin;
 };
 
+/// A working set that no cache holds, at which to read a Processor's bandwidth.
+inline constexpr double kUncached = 1e15;
+
 /// HLognGPM's P: a node's CPUs together, or one of its GPUs.
 struct Processor {
   std::string model;
