@@ -62,7 +62,10 @@ void print_fixed_and_weak(const Scalability& scaling) {
                weak ? percent(weak->efficiency) : ""});
   };
   add(scaling.base, scaling.base.size ? std::optional(scaling.base) : std::nullopt);
-  for (const ScalePoint& point : scaling.points) add(point.strong, point.weak);
+  for (const ScalePoint& point : scaling.points) {
+    if (point.strong.prediction.nodes != scaling.base.prediction.nodes)
+      add(point.strong, point.weak);
+  }
   fmt::print("The same problem (strong), and the same work a node (weak):\n");
   table.print();
 }

@@ -118,7 +118,10 @@ class Scaling(TimedResult):
         series = [
             plots.Series(
                 name or "predicted",
-                [c["base"], *(r["strong"] for r in c["predictions"])],
+                [
+                    c["base"],
+                    *(r["strong"] for r in c["predictions"] if r["nodes"] != c["base"]["nodes"]),
+                ],
                 color=color,
                 beside_others=name or c["machine"],
             )

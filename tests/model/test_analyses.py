@@ -23,6 +23,13 @@ def test_scale_gives_the_size_that_keeps_r(th1a):
         assert th1a.json(asked, row["nodes"])["predictions"][0]["seconds"] == row["seconds"]
 
 
+def test_scale_prints_the_base_once_when_it_is_among_the_nodes(th1a):
+    asked = "scale --machine m.json --workload stencil --base-nodes 4 --nodes"
+    table = th1a.run(asked, "4,8").stdout.split("(weak):")[1].split("\n\n")[0]
+    assert [row.split()[0] for row in table.strip().splitlines()] == ["nodes", "4", "8"]
+    assert [row["nodes"] for row in th1a.json(asked, "4,8")["predictions"]] == [4, 8]
+
+
 def test_scale_says_why_no_size_of_cg_keeps_r(th1a):
     asked = "scale --machine m.json --workload npb-cg --set class=D --base-nodes 4 --nodes 1024"
     (row,) = th1a.json(asked)["predictions"]
