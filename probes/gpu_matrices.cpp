@@ -22,15 +22,15 @@ using KernelShapes = std::vector<KernelShape>;
 
 std::int64_t bytes_of(NumberFormat format) { return format == NumberFormat::Fp8 ? 1 : 2; }
 
-/// A sign, one of two exponents and three bits of a fraction, which every format holds exactly.
+/// A sign, one of four exponents and seven bits of a fraction, of which FP8 holds three.
 std::uint16_t encoded(NumberFormat format, unsigned sign, unsigned halvings, unsigned fraction) {
   switch (format) {
     case NumberFormat::Bf16:
-      return sign << 15 | (127 - halvings) << 7 | fraction << 4;
+      return sign << 15 | (127 - halvings) << 7 | fraction;
     case NumberFormat::Fp16:
-      return sign << 15 | (15 - halvings) << 10 | fraction << 7;
+      return sign << 15 | (15 - halvings) << 10 | fraction << 3;
     default:
-      return sign << 7 | (7 - halvings) << 3 | fraction;
+      return sign << 7 | (7 - halvings) << 3 | fraction >> 4;
   }
 }
 
@@ -70,18 +70,27 @@ void time_shapes(const Context& context, bool attention, const KernelShapes& sha
   constexpr SamplerOptions kSampling{.sample_seconds = 10e-3, .seconds_per_size = 0.15};
   constexpr std::array kFormats{"bf16", "fp16", "fp8"};
   constexpr std::size_t kNoSize = 0;
+  constexpr double kGraphSeconds = 400e-6;
   DeviceTimer timer;
   for (const KernelShape& shape : shapes) {
     if (!has_room(attention, shape)) continue;
     const Launch launch =
         (attention ? plan_attention : plan_product)(shape, operands, timer.stream());
     if (!launch) continue;
+    // The host takes longer to launch a small kernel than that runs, so many go into one graph.
+    launch();
+    const int count = static_cast<int>(std::ceil(kGraphSeconds / timer.seconds(launch)));
+    const platform::Graph graph = timer.capture([&] {
+ for (int i = 0; i < count; ++i) launch();
+ });
     // All ones are no number, so the last shape's result cannot pass for this one's.
     platform::check_cuda(cudaMemsetAsync(operands.result.data(), 0xff, 2, timer.stream()));
     const auto operation = [&](std::size_t, int repeats) {
       return timer.seconds([&] {
-        for (int i = 0; i < repeats; ++i) launch();
-      }) / repeats;
+        for (int i = 0; i < repeats; ++i) {
+          platform::check_cuda(cudaGraphLaunch(graph.get(), timer.stream()));
+        }
+      }) / (repeats * count);
     };
     const Point point = sample(alone(), {&kNoSize, 1}, operation, kSampling)[0];
     const auto [expected, tolerance] = expected_first(attention, shape, operands);
@@ -90,7 +99,7 @@ void time_shapes(const Context& context, bool attention, const KernelShapes& sha
     }
     Row row{attention ? "attention" : "product", "gpu"};
     row.work = (attention ? 4.0 : 2.0) * shape.m * shape.n * shape.k * shape.batch;
-    // Under a causal mask, a query sees half of the sequence.
+    // cuDNN's operation has no mask. It stands for a causal one, which sees half of the sequence.
     row.settings = {{"format", kFormats.at(static_cast<int>(operands.format))},
                     {"m", std::to_string(shape.m)},
                     {"n", std::to_string(attention ? 2 * shape.n : shape.n)},
@@ -108,7 +117,8 @@ void time_all(const Context& context, const KernelShapes& products,
   platform::check_cuda(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
   const auto attempt = [&](bool attention, NumberFormat format) {
     try {
-      time_shapes(context, attention, attention ? attentions : products, Operands(format));
+      const KernelShapes& shapes = attention ? attentions : products;
+      if (!shapes.empty()) time_shapes(context, attention, shapes, Operands(format));
     } catch (const std::runtime_error& error) {
       std::fprintf(stderr, "note: %s not measured to the end: %s\n",
                    attention ? "attention is" : "products are", error.what());
@@ -129,9 +139,10 @@ Operands::Operands(NumberFormat number_format)
   for (std::int64_t i = 0; i < kBlockValues; ++i) {
     const auto bits = static_cast<unsigned>(random() >> 8);
     const unsigned sign = bits & 1;
-    const unsigned halvings = bits >> 1 & 1;
-    const unsigned fraction = bits >> 2 & 7;
-    block_.push_back((sign == 1 ? -1 : 1) * (1 + fraction / 8.0) / (1 + halvings));
+    const unsigned halvings = bits >> 1 & 3;
+    // Bits that never change would save power, and raise the clock.
+    const unsigned fraction = bits >> 3 & (format == NumberFormat::Fp8 ? 0x70 : 0x7f);
+    block_.push_back((sign == 1 ? -1 : 1) * (1 + fraction / 128.0) / (1 << halvings));
     const std::uint16_t code = encoded(format, sign, halvings, fraction);
     bytes.push_back(code & 0xff);
     if (bytes_of(format) == 2) bytes.push_back(code >> 8);
@@ -187,7 +198,7 @@ void probe_gpu_matrices(const Context& context) {
 }
 
 void probe_gpu_other_matrices(const Context& context) {
-  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::minstd_rand random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   // Evenly in the logarithm, and never a power of two.
   const auto extent = [&](double least, double most, std::int64_t unit) {
     const double drawn = least * std::pow(most / least, 1.0 * random() / std::minstd_rand::max());
@@ -195,15 +206,11 @@ void probe_gpu_other_matrices(const Context& context) {
     return std::has_single_bit(static_cast<std::uint64_t>(value)) ? value + unit : value;
   };
   KernelShapes products;
-  KernelShapes attentions;
   for (int i = 0; i < 80; ++i) {
     const std::int64_t unit = i % 8 == 0 ? 2 : i % 4 == 0 ? 16 : 64;
     products.push_back({extent(256, 14000, 64), extent(192, 8000, 64), extent(192, 8000, unit)});
-    if (i % 3 != 0) continue;
-    const std::int64_t queries = extent(512, 14000, 256);
-    attentions.push_back({queries, queries / 2, i % 2 == 0 ? 128 : 64, extent(4, 64, 1)});
   }
-  context.on_first([&] { time_all(context, products, attentions); });
+  context.on_first([&] { time_all(context, products, {}); });
 }
 
 }  // namespace hlogn::probes

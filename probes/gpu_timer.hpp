@@ -17,6 +17,10 @@ class DeviceTimer {
     return platform::seconds_between(start_, stop_);
   }
 
+  [[nodiscard]] platform::Graph capture(const std::function<void()>& enqueue) const {
+    return platform::capture_graph(stream_, enqueue);
+  }
+
  private:
   platform::Stream stream_ = platform::make_stream();
   platform::Event start_ = platform::make_event();

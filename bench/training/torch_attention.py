@@ -26,7 +26,7 @@ Shape = tuple[int, int, int]
 
 
 def other_shapes() -> Iterator[Shape]:
-    draw = random.Random(1)
+    draw = random.Random(2)
     for index in range(24):
         queries = 256 * round(2 * 27 ** draw.random())
         yield queries + 256 * (queries.bit_count() == 1), 128 >> index % 2, draw.randint(5, 63)

@@ -16,6 +16,8 @@ constexpr double kLeastNoise = 0.015;
 constexpr double kTails = 4;
 /// What calling a spike an outlier costs; less than a range, so that none is made for it.
 constexpr double kOutlierCost = 4.5;
+/// The power of the size by which a time may grow within a range. Steeper lines span a jump.
+constexpr double kSteepest = 6;
 
 class Series {
  public:
@@ -69,6 +71,10 @@ class Series {
       total += spike_[i] ? std::min(loss, kOutlierCost) : loss;
     }
     return total;
+  }
+
+  [[nodiscard]] bool spans_jump(const Segment& line) const {
+    return line.per_byte * timings_[line.end - 1].bytes > kSteepest * predicted(line, line.end - 1);
   }
 
   [[nodiscard]] double noise() const { return noise_; }
@@ -125,6 +131,7 @@ Segmentation find_segments(std::span<const Timing> timings, int most_segments) {
   for (std::size_t end = most == 1 ? n : 2; end <= n; ++end) {
     for (std::size_t first = 0; first + 2 <= end && (first == 0 || most > 1); ++first) {
       const Segment line = series.fit(first, end);
+      if (series.spans_jump(line) && end - first < n) continue;
       const double cost = series.cost(line, series.noise());
       for (std::size_t k = 1; k <= most; ++k) {
         const double total = best[k - 1][first].first + cost;
@@ -139,6 +146,7 @@ Segmentation find_segments(std::span<const Timing> timings, int most_segments) {
   Segmentation chosen;
   double least = kInfinity;
   for (std::size_t count = 1; count <= most; ++count) {
+    if (best[count][n].first == kInfinity) continue;
     std::vector<Segment> segments(count);
     for (std::size_t k = count, end = n; k > 0; end = segments[--k].first) {
       segments[k - 1] = best[k][end].second;

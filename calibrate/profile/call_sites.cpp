@@ -139,6 +139,47 @@ CallSite::Seen look_at(const Calls& calls, const ProfiledRun& run) {
   return seen;
 }
 
+/// The messages that do not block, by their sender and their receiver.
+using Routes = std::map<std::pair<int, int>, double>;
+
+Routes routes_of(const Calls& calls, int ranks, bool reversed) {
+  Routes routes;
+  for (const auto& [rank, record] : calls) {
+    if (record->kind != "send" || !(record->call.starts_with('I') || record->call.starts_with("Start"))) return {};
+    for (const auto& [distance, count] : record->peers) {
+      const int peer = (rank + distance) % ranks;
+      routes[reversed ? std::pair(peer, rank) : std::pair(rank, peer)] += count;
+    }
+  }
+  return routes;
+}
+
+/// Sets `alone` in one run. On an axis of two ranks that is not periodic, one only sends left and
+/// the other only right, and the two sites make one exchange.
+void pair_mirrors(std::span<CallSite> sites, std::span<const Calls> calls, std::size_t run, int ranks) {
+  constexpr double kLikeSize = 0.2;
+  std::multimap<Routes, std::size_t> unpaired;
+  for (std::size_t s = 0; s < sites.size(); ++s) {
+    const Routes own = routes_of(calls[s], ranks, false);
+    const auto is_sender = [&](const auto& route) {
+      const auto from_receiver = own.lower_bound({route.first.second, 0});
+      return from_receiver != own.end() && from_receiver->first.first == route.first.second;
+    };
+    if (own.empty() || std::ranges::any_of(own, is_sender)) continue;
+    CallSite::Seen& seen = sites[s].seen[run];
+    const auto [first, end] = unpaired.equal_range(routes_of(calls[s], ranks, true));
+    const auto mirror = std::find_if(first, end, [&](const auto& other) {
+      return std::abs(sites[other.second].seen[run].bytes - seen.bytes) <= kLikeSize * seen.bytes;
+    });
+    if (mirror == end) {
+      unpaired.emplace(own, s);
+      continue;
+    }
+    seen.alone = sites[mirror->second].seen[run].alone = 0.5;
+    unpaired.erase(mirror);
+  }
+}
+
 /// A program's set-up has dozens of small collectives that are the same at every scale. One site
 /// for each kind keeps the Workload readable.
 std::vector<CallSite> merge_trivial(std::vector<CallSite> sites,
@@ -188,8 +229,9 @@ std::vector<CallSite> call_sites_of(std::span<const ProfiledRun* const> runs) {
     }
   }
   std::vector<CallSite> sites;
+  std::vector<std::vector<Calls>> of_sites(runs.size());
+  std::deque<SiteRecord> messages;
   for (auto& [key, by_run] : by_site) {
-    std::deque<SiteRecord> messages;
     if (is_sparse(by_run)) {
       for (Calls& calls : by_run) take_as_messages(calls, messages);
     }
@@ -211,9 +253,11 @@ std::vector<CallSite> call_sites_of(std::span<const ProfiledRun* const> runs) {
           return wide && (call.record->bytes / call.record->calls >= boundary) != large;
         });
         site.seen.push_back(look_at(own, *runs[r]));
+        of_sites[r].push_back(std::move(own));
       }
     }
   }
+  for (std::size_t r = 0; r < runs.size(); ++r) pair_mirrors(sites, of_sites[r], r, runs[r]->ranks);
   return merge_trivial(std::move(sites), runs);
 }
 

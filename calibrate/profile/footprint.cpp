@@ -14,46 +14,55 @@ constexpr double kContextBytes = 500e6;
 /// What a law must gain in misfit for each place that it stands further back.
 constexpr double kPerMemoryLaw = 0.002;
 
-/// The bytes are fixed + size^a * (copied + divided / ranks^b). A rank that gathers has b = -1.
+/// Assumed: by how much the peaks of like runs differ.
+constexpr double kNoiseBytes = 1e6;
+
+/// The bytes are fixed + size^a * (copied + divided / ranks^b), and a halo around the rank's share.
+/// A rank that gathers has b = -1.
 struct MemoryLaw {
   double a = 1;
   double b = 1;
   double fixed = 0;
   double copied = 0;
   double divided = 0;
+  double halo = 0;
   double misfit = HUGE_VAL;
 
-  /// By least squares of the relative errors, with the three terms that are `used`. `base` is what
+  /// By least squares of the relative errors, with the four terms that are `used`. `base` is what
   /// a rank held at its start. The misfit stays infinite if a term comes out negative.
-  void fit(std::span<const Observation> observed, double base, const Eigen::Array3d& used) {
-    const auto terms_of = [&](const Observation& one) -> Eigen::Vector3d {
+  void fit(std::span<const Observation> observed, double base, const Eigen::Array4d& used) {
+    const auto terms_of = [&](const Observation& one) -> Eigen::Vector4d {
       const double grown = std::pow(one.size, a);
-      return used * Eigen::Array3d(1, grown, grown / std::pow(one.ranks, b));
+      return used * Eigen::Array4d(1, grown, grown / std::pow(one.ranks, b), std::pow(grown / one.ranks, surface()));
     };
     const double unit = observed.back().value;
-    Eigen::Matrix3d normal = 1e-10 * Eigen::Matrix3d::Identity();
-    Eigen::Vector3d right = Eigen::Vector3d::Zero();
+    Eigen::Matrix4d normal = 1e-10 * Eigen::Matrix4d::Identity();
+    Eigen::Vector4d right = Eigen::Vector4d::Zero();
     for (const Observation& one : observed) {
-      const Eigen::Vector3d terms = terms_of(one) * (unit / one.value);
+      const Eigen::Vector4d terms = terms_of(one) * (unit / one.value);
       normal += terms * terms.transpose();
       right += terms * (1 - base / one.value);
     }
-    const Eigen::Vector3d bytes = unit * normal.llt().solve(right);
-    if (bytes.minCoeff() < 0) return;
-    fixed = base + bytes[0], copied = bytes[1], divided = bytes[2];
+    const Eigen::Vector4d bytes = unit * normal.llt().solve(right);
+    // A halo that outweighed the rest would hide how that grows.
+    if (bytes.minCoeff() < 0 || bytes[3] > bytes[2]) return;
+    fixed = base + bytes[0], copied = bytes[1], divided = bytes[2], halo = bytes[3];
     double squares = 0;
     for (const Observation& one : observed) squares += std::pow(at(one) / one.value - 1, 2);
-    misfit = std::sqrt(squares / observed.size());
+    misfit = std::sqrt(squares / observed.size() + std::pow(kNoiseBytes / unit, 2));
   }
 
+  [[nodiscard]] double surface() const { return a == 2 ? 0.5 : 2.0 / 3; }
+
   [[nodiscard]] double at(const Observation& one) const {
-    return fixed + std::pow(one.size, a) * (copied + divided / std::pow(one.ranks, b));
+    const double grown = std::pow(one.size, a);
+    return fixed + grown * (copied + divided / std::pow(one.ranks, b)) + halo * std::pow(grown / one.ranks, surface());
   }
 
   [[nodiscard]] std::string expression(const std::string& size) const {
     const std::string grown = size.empty() ? "" : fmt::format(" * {}^{:.4g}", size, a);
     return fmt::format("{:.4g} + ({:.4g} + {:.4g} / ranks^({:.4g})){}", fixed, copied, divided, b,
-                       grown);
+                       grown) + (halo > 0 ? fmt::format(" + {:.4g} * (1{} / ranks)^{:.4g}", halo, grown, surface()) : "");
   }
 };
 
@@ -63,17 +72,17 @@ std::string memory_law(std::span<const Observation> observed, double base, doubl
   if (observed.empty()) return "";
   const double usual = std::clamp(std::round(power), 1.0, 3.0);
   // In the order of preference. At one size, a copy of the problem is like a fixed part.
-  std::vector<Eigen::Array3d> choices{{0, 0, 1}, {1, 0, 1}, {1, 0, 0}};
+  std::vector<Eigen::Array4d> choices{{0, 0, 1, 0}, {1, 0, 1, 0}, {1, 0, 0, 0}};
   std::vector<double> powers{1};
   if (!series.has_one_size()) {
-    choices.insert(choices.end(), {{0, 1, 1}, {1, 1, 0}, {1, 1, 1}});
+    choices.insert(choices.end(), {{0, 0, 1, 1}, {1, 0, 1, 1}, {0, 1, 1, 0}, {1, 1, 0, 0}, {1, 1, 1, 0}});
     powers = {1, 2, 3, 2.0 / 3};
   }
   MemoryLaw best{.fixed = std::ranges::max(observed, {}, &Observation::value).value};
   double least = HUGE_VAL;
   for (const double a : powers) {
     for (const double b : {1.0, 2.0 / 3, -1.0}) {
-      for (const Eigen::Array3d& used : choices) {
+      for (const Eigen::Array4d& used : choices) {
         MemoryLaw law{a, b};
         law.fit(observed, base, used);
         const double places =

@@ -1,6 +1,7 @@
 #include "profile/gpu_steps.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -12,7 +13,7 @@ GpuProfile::Sum copies_of(const GpuProfile& gpu, const std::string& path) {
   return found == gpu.copies.end() ? GpuProfile::Sum{} : found->second;
 }
 
-double turns_of(const GpuProfile& gpu) { return std::max(gpu.waits.calls, 1.0); }
+double turns_of(const GpuProfile& gpu) { return std::max(gpu.turns, 1.0); }
 
 /// `per_length` divides a figure that grows with the steps by them.
 std::vector<Observation> observe_gpu(const ProfileSeries& series, bool per_length, auto figure) {
@@ -21,13 +22,32 @@ std::vector<Observation> observe_gpu(const ProfileSeries& series, bool per_lengt
   });
 }
 
+/// A lone rank has no halos to copy, so it may need a law of its own.
+std::string gpu_growth(const ProfileSeries& series, std::vector<Observation> observed,
+                       std::span<const GrowthLaw> laws) {
+  constexpr double kOtherLaw = 0.05;
+  const Growth of_all = fit_growth(observed, laws);
+  const auto lone =
+      std::ranges::stable_partition(observed, [](auto& one) { return one.ranks > 1; });
+  const std::span others(observed.begin(), lone.begin());
+  if (of_all.misfit < kOtherLaw || lone.empty() || others.empty() ||
+      others.front().ranks == others.back().ranks) {
+    return of_all.expression(series.size);
+  }
+  const Growth of_others = fit_growth(others, laws);
+  const Observation& alone = lone.back();
+  const double level = alone.value / std::pow(alone.size, of_others.size_power);
+  const Growth of_one{constant_law().data(), of_others.size_power, {{1, level}}};
+  return fmt::format("(ranks > 1 ? {} : {})", of_others.expression(series.size),
+                     of_one.expression(series.size));
+}
+
 /// Empty for a figure that is always zero.
 std::string law_of(const ProfileSeries& series, std::span<const GrowthLaw> laws, bool per_length,
                    auto figure) {
   const std::vector<Observation> observed = observe_gpu(series, per_length, figure);
   if (std::ranges::all_of(observed, [](auto& at) { return at.value == 0; })) return "";
-  return fit_growth(observed, laws).expression(series.size) +
-         times(per_length ? series.longer : "");
+  return gpu_growth(series, observed, laws) + times(per_length ? series.longer : "");
 }
 
 /// Copies that are too few to be the loop's bring the problem in, or the result out.
@@ -38,9 +58,9 @@ bool copies_in_loop(const ProfileSeries& series, const std::string& path) {
 
 /// `step` takes the bytes of one.
 void add_copies(const ProfileSeries& series, const std::string& path, auto step, Steps& all) {
-  const std::string count = law_of(series, count_laws(), copies_in_loop(series, path),
+  const std::string count = law_of(series, count_laws(series.flat), copies_in_loop(series, path),
                                    [&](auto& gpu) { return copies_of(gpu, path).calls; });
-  const std::string bytes = law_of(series, copy_size_laws(), false, [&](auto& gpu) {
+  const std::string bytes = law_of(series, copy_size_laws(series.flat), false, [&](auto& gpu) {
     return copies_of(gpu, path).bytes / std::max(copies_of(gpu, path).calls, 1.0);
   });
   if (!bytes.empty()) all.push_back({steps::Repeat{.count = whole(count), .body = {step(bytes)}}});
@@ -55,7 +75,7 @@ Steps gpu_steps(const ProfileSeries& series, const Steps& traffic, Workload& wor
       "gpu_compute",
       fit_work(kernels, series.usual_power).expression(series.size) + times(series.longer));
   workload.let.emplace_back(
-      "gpu_turns", fmt::format("max({}, 1)", whole(law_of(series, count_laws(), true, turns_of))));
+      "gpu_turns", fmt::format("max({}, 1)", whole(law_of(series, count_laws(series.flat), true, turns_of))));
   const double hidden = traffic.empty() ? 0 : std::min(last.nccl_hidden / last.lone_seconds, 1.0);
 
   steps::Compute turn{.kernel = "the GPU's kernels", .device = steps::Device::Gpu};
@@ -78,7 +98,7 @@ Steps gpu_steps(const ProfileSeries& series, const Steps& traffic, Workload& wor
       continue;
     }
     (path == "h2d" ? turn.copy_in : turn.copy_out) =
-        law_of(series, copy_size_laws(), false,
+        law_of(series, copy_size_laws(series.flat), false,
                [&](auto& gpu) { return copies_of(gpu, path).bytes / turns_of(gpu); });
   }
   all.insert(all.begin(), Step{steps::Repeat{.count = "gpu_turns", .body = {Step{turn}}}});

@@ -20,6 +20,7 @@ constexpr double kPerPlace = 0.004;
 constexpr double kPerPower = 0.02;
 /// Assumed: what noise and caches add to the ratio of the times at two sizes.
 constexpr double kSizeNoise = 0.1;
+constexpr double kSurface = 2.0 / 3;
 
 double sum_over_axes(double ranks, int dimensions, auto term) {
   double sum = 0;
@@ -116,10 +117,33 @@ std::map<double, double> fit_size_levels(std::span<const Observation> observed, 
   return levels;
 }
 
+/// Repeats count by their median.
+std::vector<Observation> without_repeats(std::span<const Observation> observed) {
+  std::map<std::pair<double, double>, std::vector<double>> alike;
+  for (const auto& [ranks, size, value] : observed) alike[{ranks, size}].push_back(value);
+  std::vector<Observation> medians;
+  medians.reserve(alike.size());
+  for (const auto& [at, values] : alike) medians.push_back({at.first, at.second, median(values)});
+  return medians;
+}
+
+/// Some laws, and those of them that suit two dimensions.
+class LawList {
+ public:
+  explicit LawList(std::vector<GrowthLaw> laws) : all_(std::move(laws)), flat_(all_) {
+    std::erase_if(flat_, [](auto& law) { return law.dimensions == 3 || law.size_power == kSurface; });
+  }
+  [[nodiscard]] std::span<const GrowthLaw> of(bool flat) const { return flat ? flat_ : all_; }
+
+ private:
+  std::vector<GrowthLaw> all_;
+  std::vector<GrowthLaw> flat_;
+};
+
 }  // namespace
 
-std::span<const GrowthLaw> count_laws() {
-  static const std::vector<GrowthLaw> laws{
+std::span<const GrowthLaw> count_laws(bool flat) {
+  static const LawList laws({
       kConstant,
       {"axes3", axes<3>, 0, 3},
       {"axes2", axes<2>, 0, 2},
@@ -131,13 +155,12 @@ std::span<const GrowthLaw> count_laws() {
       kEveryRank,
       {"sqrt(ranks)", [](double p) { return std::sqrt(p); }},
       {"(sqrt(ranks) - 1)", [](double p) { return std::sqrt(p) - 1; }},
-      kShare};
-  return laws;
+      kShare});
+  return laws.of(flat);
 }
 
-std::span<const GrowthLaw> message_size_laws() {
-  constexpr double kSurface = 2.0 / 3;
-  static const std::vector<GrowthLaw> laws{
+std::span<const GrowthLaw> message_size_laws(bool flat) {
+  static const LawList laws({
       {"face3", face<3>, kSurface},
       {"grid(ranks, 3, 0) / ranks", face_across<3, 0>, kSurface},
       {"grid(ranks, 3, 1) / ranks", face_across<3, 1>, kSurface},
@@ -154,8 +177,8 @@ std::span<const GrowthLaw> message_size_laws() {
       {"ranks^(-1/3)", [](double p) { return 1 / std::cbrt(p); }, 1.0 / 3},
       // A transpose within the rows of a grid, and among all.
       {"ranks^(-3/2)", [](double p) { return std::pow(p, -1.5); }, 1},
-      kShareOfShare};
-  return laws;
+      kShareOfShare});
+  return laws.of(flat);
 }
 
 std::span<const GrowthLaw> collective_size_laws() {
@@ -173,13 +196,13 @@ std::span<const GrowthLaw> collective_size_laws() {
 }
 
 /// A copy is more often of a rank's whole part than of a face, which up to 4 ranks may look alike.
-std::span<const GrowthLaw> copy_size_laws() {
-  static const std::vector<GrowthLaw> laws = [] {
+std::span<const GrowthLaw> copy_size_laws(bool flat) {
+  static const LawList laws([] {
     std::vector all{kConstant, kShare};
-    all.insert(all.end(), message_size_laws().begin(), message_size_laws().end());
+    all.insert(all.end(), message_size_laws(false).begin(), message_size_laws(false).end());
     return all;
-  }();
-  return laws;
+  }());
+  return laws.of(flat);
 }
 
 std::span<const GrowthLaw> constant_law() { return {&kConstant, 1}; }
@@ -239,9 +262,10 @@ double slope_in_size(std::span<const Observation> observed) {
 
 WorkGrowth work_with_power(std::span<const Observation> observed, double size_power) {
   constexpr double kLeastPower = 0.01;
-  WorkGrowth work{try_law(observed, kShare, size_power)};
+  const std::vector<Observation> distinct = without_repeats(observed);
+  WorkGrowth work{try_law(distinct, kShare, size_power)};
   Growth& growth = work.growth;
-  work.size_levels = fit_size_levels(observed, growth);
+  work.size_levels = fit_size_levels(distinct, growth);
   if (growth.levels.size() < 2) return work;
   const auto last = growth.levels.rbegin();
   const auto first = std::next(last, std::min<std::ptrdiff_t>(std::ssize(growth.levels), 3) - 1);

@@ -25,11 +25,12 @@ struct GrowthLaw {
   int dimensions = 0;
 };
 
-/// Each in the order of preference, which decides where the profiles cannot.
-[[nodiscard]] std::span<const GrowthLaw> count_laws();
-[[nodiscard]] std::span<const GrowthLaw> message_size_laws();
+/// Each in the order of preference, which decides where the profiles cannot. A `flat` problem has
+/// two dimensions.
+[[nodiscard]] std::span<const GrowthLaw> count_laws(bool flat);
+[[nodiscard]] std::span<const GrowthLaw> message_size_laws(bool flat);
 [[nodiscard]] std::span<const GrowthLaw> collective_size_laws();
-[[nodiscard]] std::span<const GrowthLaw> copy_size_laws();
+[[nodiscard]] std::span<const GrowthLaw> copy_size_laws(bool flat);
 [[nodiscard]] std::span<const GrowthLaw> constant_law();
 /// For a collective that was seen at one rank count only.
 [[nodiscard]] std::span<const GrowthLaw> usual_size_law(const std::string& collective,

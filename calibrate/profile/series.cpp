@@ -182,6 +182,25 @@ double power_by_messages(const ProfileSeries& series) {
   return slope > 1.5 ? 3 : slope > 0.3 && slope < 0.8 ? 1 : 0;
 }
 
+/// On a square's side, a message grows with the size, and the work between two with its square.
+bool is_flat(const ProfileSeries& series) {
+  const auto slope_for_a_message = [&](auto figure) {
+    return slope_in_size(series.observe([&](const ProfilePoint& point) {
+      RunSummary::Messages sent;
+      for (const auto& [below, some] : point.summary.sizes) {
+        sent.count += some.count;
+        sent.bytes += some.bytes;
+      }
+      return only_if(sent.count > 0 && point.tells_times, figure(point, sent) / sent.count);
+    }));
+  };
+  const double of_bytes = slope_for_a_message([](auto&, auto& sent) { return sent.bytes; });
+  const double of_work = slope_for_a_message([](const ProfilePoint& at, auto&) {
+    return std::max(at.loop_part * at.summary.compute, at.summary.gpu.lone_seconds);
+  });
+  return std::abs(of_bytes - 1) < 0.2 && std::abs(of_work - 2) < 0.5;
+}
+
 /// Of the computing at length 1, from the slope between runs that differ in nothing else.
 std::optional<double> loop_part_by_lengths(const ProfileSeries& series) {
   constexpr double kFarEnough = 1.5;
@@ -273,6 +292,7 @@ ProfileSeries series_of(const Profiles& profiles, std::vector<std::string>& note
   require_one_problem(profiles, series);
   part_loop_from_start(series);
   series.usual_power = power_by_messages(series);
+  series.flat = is_flat(series);
   if (series.steps > 0 && (series.has_loop || series.steps_power > 0)) series.longer = "longer";
   return series;
 }

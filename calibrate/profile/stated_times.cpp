@@ -33,18 +33,23 @@ void add_kept_seconds(const ProfileSeries& series, InferredSteps& found,
                       std::vector<std::string>& notes) {
   for (const auto& [kind, name] : kUnmodelled) {
     const double in_loop = series.longer.empty() ? 0 : part_in_loop(series.last(), kind);
+    // Ranks that share a GPU start CUDA one after another.
+    const auto in_turn = [&](const ProfilePoint& point) {
+      return kind == "cuda" ? point.summary.gpu.sharers : 1;
+    };
     const auto seconds = series.by_ranks([&](const ProfilePoint& point) {
       const auto at = point.summary.unmodelled.find(kind);
       return at == point.summary.unmodelled.end()
                  ? 0
-                 : at->second / std::lerp(1.0, point.length, in_loop);
+                 : at->second / std::lerp(1.0, point.length, in_loop) / in_turn(point);
     });
     if (std::ranges::all_of(seconds, [](auto& at) { return at.second == 0; })) continue;
-    const std::string longer =
-        in_loop > 0 ? fmt::format("(1 + {:.4g} * (longer - 1))", in_loop) : "";
+    const std::string growth =
+        kind == "cuda" ? "ranks_per_gpu"
+        : in_loop > 0 ? fmt::format("(1 + {:.4g} * (longer - 1))", in_loop) : "";
     found.workload.steps.push_back(stated_step(
-        name + ", not modelled", through(seconds) + times(longer), steps::CountsAs::Communication));
-    const double part = seconds.rbegin()->second / series.last().summary.seconds;
+        name + ", not modelled", through(seconds) + times(growth), steps::CountsAs::Communication));
+    const double part = seconds.rbegin()->second * in_turn(series.last()) / series.last().summary.seconds;
     found.unknown_part += part;
     if (part < kLeastPart) continue;
     notes.push_back(
@@ -122,6 +127,24 @@ bool tells_waiting(const ProfiledRun& run, double usual_ranks) {
           std::abs(std::log(ranks_per_node(run) / usual_ranks)) < std::log(kOtherLayout));
 }
 
+/// Messages that cross get in each other's way, and then take up to twice their quick time. The
+/// Machine's exchanges hold that. So this is the waiting that late ranks cannot explain, as far as
+/// the messages can.
+double waiting_for_traffic(const ProfilePoint& point) {
+  constexpr double kMostJitter = 0.1;
+  const RunSummary& s = point.summary;
+  if (!point.run->tool.empty()) return 0;
+  double transfer = 0;
+  double waiting = 0;
+  for (const RunSummary::Site& site : s.sites) {
+    if (site.kind != "send" && site.kind != "wait") continue;
+    transfer += site.seconds - site.waiting;
+    waiting += site.waiting;
+  }
+  const double late = (kMostJitter + s.imbalance) * (s.compute + s.on_gpu);
+  return std::max(std::min({waiting - late, transfer, s.transfer}), 0.0);
+}
+
 double waiting_part_before_loop(const ProfilePoint& point) {
   const RunSummary& summary = point.summary;
   if (!summary.loop_part || point.loop_part >= 1 || summary.waiting * summary.compute <= 0)
@@ -147,19 +170,27 @@ void add_waiting(const ProfileSeries& series, const std::string& suffix,
                  const std::function<double(const ProfilePoint&)>& waiting, Steps& steps) {
   const double usual = usual_ranks_per_node(series).value_or(0);
   const std::string gpu = series.last().summary.gpu.name.empty() ? "" : " + gpu_compute" + suffix;
+  // A smaller problem waits for more of its time.
+  const auto tells = [&](const ProfilePoint& point) {
+    return tells_waiting(*point.run, usual) &&
+           std::ranges::none_of(series.points, [&](const ProfilePoint& other) {
+             return other.ranks == point.ranks && other.size > point.size &&
+                    tells_waiting(*other.run, usual);
+           });
+  };
   for (const bool in_loop : {true, false}) {
     const auto shares = series.by_ranks([&](const ProfilePoint& point) {
       const RunSummary& s = point.summary;
       // Of k ranks that take turns on a GPU, all but the last wait in MPI; the GPU's step has that.
       const double for_turns = s.on_gpu * (s.gpu.sharers - 1) / (s.gpu.sharers + 1);
-      const double all = std::max(waiting(point) - for_turns, 0.0);
+      const double all = std::max(waiting(point) - for_turns - waiting_for_traffic(point), 0.0);
       const double before = waiting_part_before_loop(point);
       const double share =
           in_loop      ? (1 - before) * all /
                              std::max(point.loop_part * s.compute + s.gpu.lone_seconds, 1e-12)
           : before > 0 ? before * all / ((1 - point.loop_part) * s.compute)
                        : 0;
-      return only_if(tells_waiting(*point.run, usual), share);
+      return only_if(tells(point), share);
     });
     if (std::ranges::all_of(shares, [](auto& at) { return at.second == 0; })) continue;
     const std::string text =
@@ -173,6 +204,8 @@ void add_waiting(const ProfileSeries& series, const std::string& suffix,
 
 void add_unmodelled(const ProfileSeries& series, InferredSteps& found,
                     std::vector<std::string>& notes) {
+  // It may have been waiting for ranks that are late by turns, as in a pipeline.
+  found.unknown_part += waiting_for_traffic(series.last()) / series.last().summary.seconds / 2;
   add_timed_calls(series, found, notes);
   add_kept_seconds(series, found, notes);
 }

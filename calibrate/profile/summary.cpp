@@ -115,6 +115,7 @@ GpuProfile mean_gpu(const ProfiledRun& run, double seconds) {
     for (const auto& [name, sum] : gpu.kernels) mean.kernels[name].add(sum, weight);
     for (const auto& [path, sum] : gpu.copies) mean.copies[path].add(sum, weight);
     mean.waits.add(gpu.waits, weight);
+    mean.turns += weight * gpu.turns;
     mean.queueing.add(gpu.queueing, weight);
     mean.setup.add(gpu.setup, weight);
     mean.nccl.add(gpu.nccl, weight);
@@ -177,7 +178,7 @@ Json write_gpu(const GpuProfile& gpu) {
   out.set("kernels", Json::object(gpu.kernels, write))
       .set("copies", Json::object(gpu.copies, write));
   if (gpu.nccl.calls > 0) out.set("nccl", write(gpu.nccl).set("hidden", gpu.nccl_hidden));
-  out.set_unless("memory", gpu.memory);
+  out.set_unless("memory", gpu.memory).set("turns", gpu.turns);
   return out.set("waits", write(gpu.waits)).set("queueing", write(gpu.queueing));
 }
 

@@ -60,7 +60,7 @@ class TrafficFit {
     }
     Growth constant = fit_growth(observed, constant_law());
     if (weak_ && constant.misfit < kIrregular) return constant;
-    return fit_growth(observed, message_size_laws());
+    return fit_growth(observed, message_size_laws(series_.flat));
   }
 
   /// The members of a collective's communicator, if they are not all ranks.
@@ -99,6 +99,15 @@ class TrafficFit {
       return only_if(seen.count > 0 && at.run->ranks > 1, seen.remote);
     }));
     if (series_.last().ranks < kFullGrid) parts[std::max(2 * series_.last().ranks, kFullGrid)] = 1;
+    return through(parts);
+  }
+
+  /// By 27 ranks, any grid has some with a neighbour on both sides.
+  [[nodiscard]] std::string part_alone(const CallSite& site) const {
+    std::map<double, double> parts = series_.by_ranks(of(site, [](auto& seen, auto& at) {
+      return only_if(seen.count > 0 && at.run->ranks > 1, seen.alone);
+    }));
+    parts[std::max(2 * series_.last().ranks, 27.0)] = 1;
     return through(parts);
   }
 
@@ -143,7 +152,7 @@ class TrafficFit {
       return only_if(at.run->ranks > 1, seen.count / (in_loop ? at.length : 1));
     }));
     if (std::ranges::all_of(counts, [](auto& at) { return at.value == 0; })) return std::nullopt;
-    const Growth count = fit_growth(counts, count_laws());
+    const Growth count = fit_growth(counts, count_laws(series_.flat));
     const Growth size = fit_size(site);
     if (count.misfit > kIrregular || (last->bytes > 0 && size.misfit > kIrregular)) {
       found_.irregular_part += site.seen.back().seconds / series_.last().summary.seconds;
@@ -170,7 +179,7 @@ class TrafficFit {
     } else if (dimensions > 0) {
       repeats += fmt::format(" / max(axes{}, 1)", dimensions);
     }
-    repeats += times(remote_part(site)) + longer;
+    repeats += times(remote_part(site)) + times(part_alone(site)) + longer;
     if (at_once != "1") repeats += fmt::format(" / {}", at_once);
     return Step{
         steps::Repeat{site.label, whole(repeats), exchanges(*last, count, bytes, at_once, memory)}};

@@ -38,7 +38,11 @@ constexpr double kFarOut = 1e15;
 std::set<double> bends_of(std::initializer_list<const Curve*> curves) {
   std::set<double> bends;
   for (const Curve* curve : curves) {
-    for (const Range& range : curve->ranges) bends.insert(range.from);
+    for (const Range& range : curve->ranges) {
+      bends.insert(range.from);
+      if (curve->range_at(range.measured_to + 1).from == range.measured_to)
+        bends.insert(std::max(range.measured_to + 1, range.from));
+    }
   }
   for (const double from : std::set(bends)) {
     const Range& a = curves.end()[-2]->range_at(from);

@@ -23,6 +23,16 @@ Resource resource_of(std::string_view stage) {
   return stage == "d2d" ? Resource::Gpu : Resource::Other;
 }
 
+/// A pageable copy goes at the pace of its own thread, which fills a pinned buffer.
+double part_of_link(const NodeGroup& group, const std::string& stage) {
+  if (!stage.ends_with(".pageable")) return 1;
+  const auto per_byte = [&](const std::string& name) {
+    return group.stages.at(name).time.ranges.back().per_byte.value;
+  };
+  const double pinned = per_byte(stage.substr(0, stage.find('.')));
+  return pinned < per_byte(stage) ? pinned / per_byte(stage) : 1;
+}
+
 }  // namespace
 
 const std::vector<std::string>& stages_of(const NodeGroup& group, std::string_view path) {
@@ -48,7 +58,7 @@ Path::Path(const NodeGroup& group, std::string_view name, int ranks_per_gpu, int
       ranks_per_gpu_(ranks_per_gpu),
       formulas_(formulas) {
   for (const std::string& stage : stages_of(group, name)) {
-    legs_.push_back({&stage, &group.stages.at(stage), resource_of(stage)});
+    legs_.push_back({&stage, &group.stages.at(stage), resource_of(stage), part_of_link(group, stage)});
   }
 }
 
@@ -77,7 +87,8 @@ Demand Path::demand(Load load, double chunk_bytes) const {
   for (const Leg& leg : legs_) {
     const bool copy = leg.stage->kind == Stage::Kind::Copy;
     const bool both_ways = load.both_ways && !copy;
-    const double flows = !copy ? load.flows : lone_message ? 1 : ranks_per_gpu_;
+    const double flows =
+        !copy ? load.flows : std::max(lone_message ? 1 : ranks_per_gpu_ * leg.of_link, 1.0);
     const StageTerms terms(*leg.stage, load.bytes, both_ways, formulas_);
     const Estimate first = terms.first(flows);
     const Estimate period = terms.period(flows);
@@ -109,7 +120,7 @@ Demand Path::queued(double bytes) const {
 }
 
 void Path::note(double bytes, Prediction& prediction) const {
-  for (const auto& [name, stage, resource] : legs_) {
+  for (const auto& [name, stage, resource, of_link] : legs_) {
     note_origin(stage->time.origin, *name, prediction);
     if (stage->time.slope_origin) note_origin(*stage->time.slope_origin, *name, prediction);
     const double measured = stage->time.ranges.back().measured_to;

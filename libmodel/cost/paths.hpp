@@ -31,6 +31,8 @@ class Path {
     const std::string* name;
     const Stage* stage;
     Resource resource;
+    /// How much of the link one flow takes.
+    double of_link = 1;
   };
 
   /// Throws InputError if the nodes lack the path.

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include <cupti.h>
 #include <dlfcn.h>
@@ -52,6 +53,9 @@ struct State {
   std::map<std::string, Sum, std::less<>> kernels;
   std::map<std::string, Sum> copies;
   Sum waits, queueing, setup;
+  /// The waits that follow a launch.
+  std::int64_t turns = 0;
+  bool launched = false;
   /// NCCL's kernels; the part of their time beside others; and how many went into graphs, and ran
   /// from them.
   Sum nccl;
@@ -178,10 +182,12 @@ void on_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void* data) {
   const std::scoped_lock lock(s.mutex);
   if (names("Synchronize") || (names("Memcpy") && !names("Async"))) {
     s.waits.add(timer.seconds());
+    s.turns += std::exchange(s.launched, false);
   } else if (names("Query")) {
     s.waits.seconds += timer.seconds();
   } else if (names("Launch") || names("Memcpy") || names("Memset")) {
     s.queueing.add(timer.seconds());
+    s.launched = s.launched || names("Launch");
   } else {
     s.setup.add(timer.seconds());
   }
@@ -289,7 +295,7 @@ std::optional<JsonLine> gpu_record() {
     nccl.add("hidden", s.hidden).add("captured", s.captured).add("replayed", s.replayed);
     out.add("nccl", nccl);
   }
-  out.add("memory", s.most_allocated);
+  out.add("memory", s.most_allocated).add("turns", s.turns);
   return out.add("queueing", s.queueing.write()).add("setup", s.setup.write());
 }
 

@@ -74,7 +74,7 @@ class KinetoTrace {
     rank_.seconds = std::max(last - first, covered(steps_));
     run_.steps = steps_.size();
     gpu.waits = {std::max(run_.steps, 1.0), 0, covered(busy_)};
-    gpu.queueing.calls = gpu.waits.calls;
+    gpu.turns = gpu.queueing.calls = gpu.waits.calls;
     gpu.nccl.seconds = covered(kernels_.nccl);
     gpu.nccl_hidden = kernels_.together();
     gpu.nccl_unknown = all_nccl_ > 0 ? unknown_nccl_ / all_nccl_ : 0;

@@ -74,6 +74,8 @@ struct GpuProfile {
   std::map<std::string, Sum> copies;
   /// The main thread's time in CUDA's calls.
   Sum waits, queueing, setup;
+  /// The waits that follow a launch.
+  double turns = 0;
   /// NCCL's kernels, which are not among the others; their seconds beside those others; and the
   /// part of their time whose traffic no record tells.
   Sum nccl;

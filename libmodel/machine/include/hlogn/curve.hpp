@@ -40,7 +40,9 @@ struct Curve {
   std::map<double, double> measured;
 
   [[nodiscard]] bool known() const { return !ranges.empty(); }
-  [[nodiscard]] const Range& range_at(double bytes) const;
+  /// The line that holds at this size. One that would climb far above the next range's start holds
+  /// only as far as it was measured, and a straight line then leads to that start.
+  [[nodiscard]] Range range_at(double bytes) const;
   /// The uncertainty grows beyond the measured sizes, and where a jump may lie on either side.
   [[nodiscard]] Estimate at(double bytes) const;
 
