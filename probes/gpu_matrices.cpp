@@ -81,16 +81,17 @@ void time_shapes(const Context& context, bool attention, const KernelShapes& sha
     launch();
     const int count = static_cast<int>(std::ceil(kGraphSeconds / timer.seconds(launch)));
     const platform::Graph graph = timer.capture([&] {
- for (int i = 0; i < count; ++i) launch();
- });
+      for (int i = 0; i < count; ++i) launch();
+    });
     // All ones are no number, so the last shape's result cannot pass for this one's.
     platform::check_cuda(cudaMemsetAsync(operands.result.data(), 0xff, 2, timer.stream()));
     const auto operation = [&](std::size_t, int repeats) {
+      const int graphs = (repeats + count - 1) / count;
       return timer.seconds([&] {
-        for (int i = 0; i < repeats; ++i) {
+        for (int i = 0; i < graphs; ++i) {
           platform::check_cuda(cudaGraphLaunch(graph.get(), timer.stream()));
         }
-      }) / (repeats * count);
+      }) / (graphs * count);
     };
     const Point point = sample(alone(), {&kNoSize, 1}, operation, kSampling)[0];
     const auto [expected, tolerance] = expected_first(attention, shape, operands);

@@ -97,9 +97,12 @@ class Program:
         peer = [self.options.extrap / "bin/python", ROOT / "bench/extrapolate/extra_p_peer.py"]
         return [found[0][0] for found in json.loads(output_of(*peer, given=cases)).values()]
 
+    def folder_of(self, kind: str, run: Run) -> Path:
+        return self.profiles.with_name(f"{self.name}-{kind}-{run.layout[0]}x{run.layout[1]}")
+
     def judge(self, kind: str, run: Run) -> Result:
         nodes, each = run.layout
-        folder = self.profiles.with_name(f"{self.name}-{kind}-{nodes}x{each}")
+        folder = self.folder_of(kind, run)
         if not folder.exists():
             self.profile(folder, run)
         runs = self.experiment.runs(folder)
@@ -125,10 +128,14 @@ class Program:
 
     def results(self) -> Iterator[tuple[str, Result]]:
         if not self.profiles.exists():
+            if self.options.replay:
+                return
             self.profile(self.profiles, self.base._replace(size=self.given["sizes"][0]))
             for layout in self.options.profiled:
                 self.profile(self.profiles, self.base._replace(layout=layout))
-        yield from ((kind, self.judge(kind, run)) for kind, run in self.targets())
+        for kind, run in self.targets():
+            if not self.options.replay or self.folder_of(kind, run).exists():
+                yield kind, self.judge(kind, run)
 
 
 def main() -> int:
@@ -139,6 +146,7 @@ def main() -> int:
     parser.add_argument("--programs", type=Path, default=Path(__file__).with_suffix(".json"))
     parser.add_argument("--extrap", type=Path, metavar="VENV", help="an environment with Extra-P")
     parser.add_argument("--gpu", action="store_true", help="calibrate the GPU too")
+    parser.add_argument("--replay", action="store_true", help="judge what DIR holds; run nothing")
     add_options(parser)
     options = parser.parse_args()
     experiment = Experiment(options, gpu=options.gpu)

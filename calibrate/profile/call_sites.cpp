@@ -145,7 +145,9 @@ using Routes = std::map<std::pair<int, int>, double>;
 Routes routes_of(const Calls& calls, int ranks, bool reversed) {
   Routes routes;
   for (const auto& [rank, record] : calls) {
-    if (record->kind != "send" || !(record->call.starts_with('I') || record->call.starts_with("Start"))) return {};
+    if (record->kind != "send" ||
+        !(record->call.starts_with('I') || record->call.starts_with("Start")))
+      return {};
     for (const auto& [distance, count] : record->peers) {
       const int peer = (rank + distance) % ranks;
       routes[reversed ? std::pair(peer, rank) : std::pair(rank, peer)] += count;
@@ -156,7 +158,8 @@ Routes routes_of(const Calls& calls, int ranks, bool reversed) {
 
 /// Sets `alone` in one run. On an axis of two ranks that is not periodic, one only sends left and
 /// the other only right, and the two sites make one exchange.
-void pair_mirrors(std::span<CallSite> sites, std::span<const Calls> calls, std::size_t run, int ranks) {
+void pair_mirrors(std::span<CallSite> sites, std::span<const Calls> calls, std::size_t run,
+                  int ranks) {
   constexpr double kLikeSize = 0.2;
   std::multimap<Routes, std::size_t> unpaired;
   for (std::size_t s = 0; s < sites.size(); ++s) {

@@ -18,7 +18,8 @@ struct CallSite {
     /// Of those, the part that goes to other ranks.
     double remote = 0;
     double bytes = 0;
-    /// A half where its mirror site, which sends the other way, runs on other ranks at the same time.
+    /// A half where its mirror site, which sends the other way, runs on other ranks at the same
+    /// time.
     double alone = 1;
     /// Messages that a rank sends before it waits.
     double at_once = 1;

@@ -15,13 +15,14 @@ constexpr double kContextBytes = 500e6;
 constexpr double kPerMemoryLaw = 0.002;
 
 /// Assumed: by how much the peaks of like runs differ.
-constexpr double kNoiseBytes = 1e6;
+constexpr double kNoiseBytes = 0.4e6;
 
-/// The bytes are fixed + size^a * (copied + divided / ranks^b), and a halo around the rank's share.
-/// A rank that gathers has b = -1.
+/// The bytes are fixed + size^a * (copied + divided / ranks^b), and a halo around the rank's share
+/// or around each of its blocks. A rank that gathers has b = -1.
 struct MemoryLaw {
   double a = 1;
   double b = 1;
+  bool in_blocks = false;
   double fixed = 0;
   double copied = 0;
   double divided = 0;
@@ -33,7 +34,7 @@ struct MemoryLaw {
   void fit(std::span<const Observation> observed, double base, const Eigen::Array4d& used) {
     const auto terms_of = [&](const Observation& one) -> Eigen::Vector4d {
       const double grown = std::pow(one.size, a);
-      return used * Eigen::Array4d(1, grown, grown / std::pow(one.ranks, b), std::pow(grown / one.ranks, surface()));
+      return used * Eigen::Array4d(1, grown, grown / std::pow(one.ranks, b), halo_of(one));
     };
     const double unit = observed.back().value;
     Eigen::Matrix4d normal = 1e-10 * Eigen::Matrix4d::Identity();
@@ -54,15 +55,23 @@ struct MemoryLaw {
 
   [[nodiscard]] double surface() const { return a == 2 ? 0.5 : 2.0 / 3; }
 
+  [[nodiscard]] double halo_divides() const { return in_blocks ? 1 : surface(); }
+  [[nodiscard]] double halo_of(const Observation& one) const {
+    return std::pow(one.size, a * surface()) / std::pow(one.ranks, halo_divides());
+  }
+
   [[nodiscard]] double at(const Observation& one) const {
     const double grown = std::pow(one.size, a);
-    return fixed + grown * (copied + divided / std::pow(one.ranks, b)) + halo * std::pow(grown / one.ranks, surface());
+    return fixed + grown * (copied + divided / std::pow(one.ranks, b)) + halo * halo_of(one);
   }
 
   [[nodiscard]] std::string expression(const std::string& size) const {
     const std::string grown = size.empty() ? "" : fmt::format(" * {}^{:.4g}", size, a);
     return fmt::format("{:.4g} + ({:.4g} + {:.4g} / ranks^({:.4g})){}", fixed, copied, divided, b,
-                       grown) + (halo > 0 ? fmt::format(" + {:.4g} * (1{} / ranks)^{:.4g}", halo, grown, surface()) : "");
+                       grown) +
+           (halo > 0 ? fmt::format(" + {:.4g} * {}^{:.4g} / ranks^{:.4g}", halo, size,
+                                   a * surface(), halo_divides())
+                     : "");
   }
 };
 
@@ -75,18 +84,22 @@ std::string memory_law(std::span<const Observation> observed, double base, doubl
   std::vector<Eigen::Array4d> choices{{0, 0, 1, 0}, {1, 0, 1, 0}, {1, 0, 0, 0}};
   std::vector<double> powers{1};
   if (!series.has_one_size()) {
-    choices.insert(choices.end(), {{0, 0, 1, 1}, {1, 0, 1, 1}, {0, 1, 1, 0}, {1, 1, 0, 0}, {1, 1, 1, 0}});
+    choices.insert(choices.end(),
+                   {{0, 0, 1, 1}, {1, 0, 1, 1}, {0, 1, 1, 0}, {1, 1, 0, 0}, {1, 1, 1, 0}});
     powers = {1, 2, 3, 2.0 / 3};
   }
   MemoryLaw best{.fixed = std::ranges::max(observed, {}, &Observation::value).value};
   double least = HUGE_VAL;
   for (const double a : powers) {
-    for (const double b : {1.0, 2.0 / 3, -1.0}) {
+    for (const auto& [b, in_blocks] :
+         {std::pair{1.0, false}, {1.0, true}, {2.0 / 3, false}, {-1.0, false}}) {
       for (const Eigen::Array4d& used : choices) {
-        MemoryLaw law{a, b};
+        MemoryLaw law{a, b, in_blocks};
         law.fit(observed, base, used);
-        const double places =
-            (&used - choices.data()) + (b < 0 ? 25 : 4 * (b < 1)) + 10 * (a != usual);
+        // Few programs copy their problem, and a halo looks much like a small copy.
+        const double places = (&used - choices.data()) + in_blocks + 10 * used[1] +
+                              (b < 0 ? 25 : 4 * (b < 1)) +
+                              10 * (a != usual && (a != 2 || !series.flat));
         if (law.misfit + kPerMemoryLaw * places >= least) continue;
         least = law.misfit + kPerMemoryLaw * places;
         best = law;

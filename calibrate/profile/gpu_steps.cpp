@@ -75,7 +75,8 @@ Steps gpu_steps(const ProfileSeries& series, const Steps& traffic, Workload& wor
       "gpu_compute",
       fit_work(kernels, series.usual_power).expression(series.size) + times(series.longer));
   workload.let.emplace_back(
-      "gpu_turns", fmt::format("max({}, 1)", whole(law_of(series, count_laws(series.flat), true, turns_of))));
+      "gpu_turns",
+      fmt::format("max({}, 1)", whole(law_of(series, count_laws(series.flat), true, turns_of))));
   const double hidden = traffic.empty() ? 0 : std::min(last.nccl_hidden / last.lone_seconds, 1.0);
 
   steps::Compute turn{.kernel = "the GPU's kernels", .device = steps::Device::Gpu};

@@ -131,7 +131,8 @@ std::vector<Observation> without_repeats(std::span<const Observation> observed) 
 class LawList {
  public:
   explicit LawList(std::vector<GrowthLaw> laws) : all_(std::move(laws)), flat_(all_) {
-    std::erase_if(flat_, [](auto& law) { return law.dimensions == 3 || law.size_power == kSurface; });
+    std::erase_if(flat_,
+                  [](auto& law) { return law.dimensions == 3 || law.size_power == kSurface; });
   }
   [[nodiscard]] std::span<const GrowthLaw> of(bool flat) const { return flat ? flat_ : all_; }
 
@@ -143,41 +144,41 @@ class LawList {
 }  // namespace
 
 std::span<const GrowthLaw> count_laws(bool flat) {
-  static const LawList laws({
-      kConstant,
-      {"axes3", axes<3>, 0, 3},
-      {"axes2", axes<2>, 0, 2},
-      {"neighbours3", neighbours<3>, 0, 3},
-      {"neighbours2", neighbours<2>, 0, 2},
-      {"ceil(log2(ranks))", [](double p) { return std::ceil(std::log2(p)); }},
-      {"log2(grid(ranks, 2, 0))", [](double p) { return std::log2(face_across<2, 0>(p) * p); }},
-      {"(ranks - 1)", [](double p) { return p - 1; }},
-      kEveryRank,
-      {"sqrt(ranks)", [](double p) { return std::sqrt(p); }},
-      {"(sqrt(ranks) - 1)", [](double p) { return std::sqrt(p) - 1; }},
-      kShare});
+  static const LawList laws(
+      {kConstant,
+       {"axes3", axes<3>, 0, 3},
+       {"axes2", axes<2>, 0, 2},
+       {"neighbours3", neighbours<3>, 0, 3},
+       {"neighbours2", neighbours<2>, 0, 2},
+       {"ceil(log2(ranks))", [](double p) { return std::ceil(std::log2(p)); }},
+       {"log2(grid(ranks, 2, 0))", [](double p) { return std::log2(face_across<2, 0>(p) * p); }},
+       {"(ranks - 1)", [](double p) { return p - 1; }},
+       kEveryRank,
+       {"sqrt(ranks)", [](double p) { return std::sqrt(p); }},
+       {"(sqrt(ranks) - 1)", [](double p) { return std::sqrt(p) - 1; }},
+       kShare});
   return laws.of(flat);
 }
 
 std::span<const GrowthLaw> message_size_laws(bool flat) {
-  static const LawList laws({
-      {"face3", face<3>, kSurface},
-      {"grid(ranks, 3, 0) / ranks", face_across<3, 0>, kSurface},
-      {"grid(ranks, 3, 1) / ranks", face_across<3, 1>, kSurface},
-      {"grid(ranks, 3, 2) / ranks", face_across<3, 2>, kSurface},
-      {"all_faces3", all_faces, kSurface},
-      // After the faces, since one of them also keeps its size from two ranks to four.
-      kConstant,
-      {"face2", face<2>, 0.5},
-      {"grid(ranks, 2, 0) / ranks", face_across<2, 0>, 0.5},
-      {"grid(ranks, 2, 1) / ranks", face_across<2, 1>, 0.5},
-      kShare,
-      {"ranks^(-2/3)", [](double p) { return std::pow(p, -2.0 / 3); }, kSurface},
-      kRoot,
-      {"ranks^(-1/3)", [](double p) { return 1 / std::cbrt(p); }, 1.0 / 3},
-      // A transpose within the rows of a grid, and among all.
-      {"ranks^(-3/2)", [](double p) { return std::pow(p, -1.5); }, 1},
-      kShareOfShare});
+  static const LawList laws(
+      {{"face3", face<3>, kSurface},
+       {"grid(ranks, 3, 0) / ranks", face_across<3, 0>, kSurface},
+       {"grid(ranks, 3, 1) / ranks", face_across<3, 1>, kSurface},
+       {"grid(ranks, 3, 2) / ranks", face_across<3, 2>, kSurface},
+       {"all_faces3", all_faces, kSurface},
+       // After the faces, since one of them also keeps its size from two ranks to four.
+       kConstant,
+       {"face2", face<2>, 0.5},
+       {"grid(ranks, 2, 0) / ranks", face_across<2, 0>, 0.5},
+       {"grid(ranks, 2, 1) / ranks", face_across<2, 1>, 0.5},
+       kShare,
+       {"ranks^(-2/3)", [](double p) { return std::pow(p, -2.0 / 3); }, kSurface},
+       kRoot,
+       {"ranks^(-1/3)", [](double p) { return 1 / std::cbrt(p); }, 1.0 / 3},
+       // A transpose within the rows of a grid, and among all.
+       {"ranks^(-3/2)", [](double p) { return std::pow(p, -1.5); }, 1},
+       kShareOfShare});
   return laws.of(flat);
 }
 

@@ -1,6 +1,7 @@
 #include "profile/like_ranks.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -22,6 +23,19 @@ double start_up_power(std::span<const Observation> start, double of_loop) {
                     of_loop);
 }
 
+/// Where fewer ranks did the same work more slowly, their shares overflowed a cache. So does a
+/// larger problem's share on more ranks. Empty if the profiles show nothing of the kind.
+std::string out_of_cache(const ProfileSeries& series, const Growth& loop) {
+  constexpr double kBeyondNoise = 1.1;
+  if (series.has_one_size() || loop.levels.empty()) return "";
+  const double most = std::ranges::max(loop.levels | std::views::values);
+  if (most < kBeyondNoise * loop.levels.rbegin()->second) return "";
+  const double largest = std::ranges::max(series.points, {}, &ProfilePoint::size).size;
+  const std::string as_on = fmt::format("ranks / max({} / {:.4g}, 1)^{:.4g}", series.size, largest,
+                                        series.flat ? 2 : loop.size_power);
+  return fmt::format("max({} / {}, 1)", through(loop.levels, as_on), through(loop.levels));
+}
+
 void define_computing(const ProfileSeries& series, const WorkGrowth& loop, Workload& workload) {
   const auto start = series.observe([](const ProfilePoint& at) {
     return only_if(at.tells_times, (1 - at.loop_part) * at.summary.compute / at.slowdown);
@@ -41,7 +55,9 @@ void define_computing(const ProfileSeries& series, const WorkGrowth& loop, Workl
     start_up = work.expression(series.size);
   }
   workload.let.emplace_back("start_up", start_up);
-  workload.let.emplace_back("in_loop", loop.expression(series.size) + times(series.longer));
+  workload.let.emplace_back("in_loop", loop.expression(series.size) +
+                                           times(out_of_cache(series, loop.growth)) +
+                                           times(series.longer));
   workload.let.emplace_back("compute", "start_up + in_loop");
 }
 

@@ -44,12 +44,13 @@ void add_kept_seconds(const ProfileSeries& series, InferredSteps& found,
                  : at->second / std::lerp(1.0, point.length, in_loop) / in_turn(point);
     });
     if (std::ranges::all_of(seconds, [](auto& at) { return at.second == 0; })) continue;
-    const std::string growth =
-        kind == "cuda" ? "ranks_per_gpu"
-        : in_loop > 0 ? fmt::format("(1 + {:.4g} * (longer - 1))", in_loop) : "";
+    const std::string growth = kind == "cuda" ? "ranks_per_gpu"
+                               : in_loop > 0  ? fmt::format("(1 + {:.4g} * (longer - 1))", in_loop)
+                                              : "";
     found.workload.steps.push_back(stated_step(
         name + ", not modelled", through(seconds) + times(growth), steps::CountsAs::Communication));
-    const double part = seconds.rbegin()->second * in_turn(series.last()) / series.last().summary.seconds;
+    const double part =
+        seconds.rbegin()->second * in_turn(series.last()) / series.last().summary.seconds;
     found.unknown_part += part;
     if (part < kLeastPart) continue;
     notes.push_back(

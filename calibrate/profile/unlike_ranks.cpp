@@ -230,7 +230,8 @@ class UnlikeRanks {
       const auto sizes = series_.observe([&](const ProfilePoint& point) {
         return only_if(messages(point) > 0, seen(point, from, to).bytes / messages(point));
       });
-      const std::string bytes = fit_growth(sizes, copy_size_laws(series_.flat)).expression(series_.size);
+      const std::string bytes =
+          fit_growth(sizes, copy_size_laws(series_.flat)).expression(series_.size);
       body.push_back({.action = steps::Send{name(to), bytes}, .on = name(from)});
       body.push_back({.action = steps::Receive{name(from)}, .on = name(to)});
     }

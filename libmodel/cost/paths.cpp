@@ -58,7 +58,8 @@ Path::Path(const NodeGroup& group, std::string_view name, int ranks_per_gpu, int
       ranks_per_gpu_(ranks_per_gpu),
       formulas_(formulas) {
   for (const std::string& stage : stages_of(group, name)) {
-    legs_.push_back({&stage, &group.stages.at(stage), resource_of(stage), part_of_link(group, stage)});
+    legs_.push_back(
+        {&stage, &group.stages.at(stage), resource_of(stage), part_of_link(group, stage)});
   }
 }
 
