@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
+
 #include <hlogn/calibrate/statistics.hpp>
 #include <hlogn/catalogue.hpp>
 #include <hlogn/deviations.hpp>
@@ -149,6 +151,22 @@ void fill_bandwidth(int cores, const Processor& prior, RateTable& table) {
   for (const RatePoint& point : logged.points) table.insert(point);
 }
 
+/// Both precisions run on a core's vector units, at one clock. So a timed FP64 rate tells that of
+/// FP32 better than a share of the peak does.
+void rest_fp32_on_fp64(const ProcessorSpec& spec, Processor& cpu) {
+  const auto timed = [](const RateTable& it) {
+    return it.origin.provenance < Provenance::Published;
+  };
+  if (!timed(cpu.fp64) || timed(cpu.fp32) || (spec.fp32_flops && !spec.peak_flops)) return;
+  const double ratio = spec.fp32_flops ? spec.fp32_flops->value / spec.peak_flops->value : 2;
+  cpu.fp32 = cpu.fp64;
+  for (RatePoint& point : cpu.fp32.points) {
+    point.value = Estimate{1, std::hypot(point.value.relative(), deviation::kPublished)} *
+                  (ratio * point.value.value);
+  }
+  cpu.fp32.origin = {Provenance::Assumed, fmt::format("{:.3g} times the timed FP64 rate", ratio)};
+}
+
 /// A measured flop rate takes the place of the peak. A log's is that of DGEMM, and so has used the
 /// matrix units already.
 void rest_hpl_on_flop_rate(const ProcessorSpec& spec, Processor& processor) {
@@ -184,6 +202,7 @@ void fit_processors(const NodeSpec& node, const Rows& rows, NodeGroup& group,
   if (group.cpu.bandwidth.origin.provenance == Provenance::Imported) {
     fill_bandwidth(cores, prior, group.cpu.bandwidth);
   }
+  rest_fp32_on_fp64(host.cpu, group.cpu);
   if (group.gpus > 0) fit_tables(kept, "gpu", group, group.gpu, record);
   rest_hpl_on_flop_rate(node.cpu, group.cpu);
   rest_hpl_on_flop_rate(node.gpu, group.gpu);

@@ -134,10 +134,6 @@ void follow_shortfalls(const Cluster& cluster, const NodeSpec& node, const Rows&
   if (group.nodes_per_host == 1) {
     const Processor cpu = prior_cpu(node, group.cores);
     const double in_memory = working_sets(cpu.cache, 1).memory;
-    if (node.cpu.peak_flops) {
-      lower_to(shortfall_of(group.cpu.fp64, cpu.fp64, group.cores, 1), "FP32 rate", group.cpu.fp32,
-               notes);
-    }
     if (node.cpu.memory_bandwidth) {
       lower_curve(shortfall_of(group.cpu.bandwidth, cpu.bandwidth, group.cores, in_memory),
                   "rate of all messages within a node", group.stages.at("shm").shared_gap, notes);

@@ -172,6 +172,23 @@ def test_an_interconnect_gives_way_to_figures_and_logs(hlogn):
     assert group["stages"]["network"]["shared_gap"]["ranges"][0]["per_byte"] < 1.02 / 5e9
 
 
+@pytest.mark.parametrize("flops", [2e12, 5e12])
+@pytest.mark.parametrize(
+    ("cpu", "times"),
+    [("2 x EPYC 7742", 2), ({"peak_flops": "4 Tflop/s", "fp32_flops": "16 Tflop/s"}, 4), ({}, 2)],
+)
+def test_single_precision_follows_a_timed_double(hlogn, cpu, times, flops):
+    def fp32(**rates):
+        row = {"seconds": 1, "nodes": 1, "ranks_per_node": 128}
+        rows = [row | {"benchmark": name, "work": work} for name, work in rates.items()]
+        hlogn.write("rows.json", {"measurements": rows})
+        group = calibrated(hlogn, {"cores": 128, "cpu": cpu}, measurements=[{"file": "rows.json"}])
+        return rate(group["cpu"], "fp32")
+
+    assert fp32(fp64=flops) == approx(times * flops)
+    assert fp32(fp64=flops, fp32=3e12) == approx(3e12)
+
+
 def hpcc(order, elements, **figures):
     figures |= {"Success": 1, "DGEMM_N": order, "STREAM_VectorSize": elements}
     lines = "".join(f"{key}={value}\n" for key, value in figures.items())
