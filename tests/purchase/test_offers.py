@@ -227,6 +227,19 @@ def test_a_chance_says_what_it_rests_on(cases):
     assert chances == approx([1 / 3] * 3)
 
 
+def test_offers_whose_collectives_differ_err_apart(cases):
+    def certainty(of_a, of_b):
+        for name, price, microseconds in (("a", 10000, of_a), ("b", 16000, of_b)):
+            heading = "# OSU MPI Allreduce Latency Test v7.2\n# Size Avg Latency(us)\n"
+            cases.write(f"{name}.txt", f"{heading}8 {microseconds}\n")
+            log = {"file": f"{name}.txt", "nodes": 2, "ranks_per_node": 192}
+            cases.vary("genoa.json", name, {"price": price}, measurements=[log])
+        ask = "plan --workload openfoam.json --runs 100 --deadline 30d --machine a.json b.json"
+        return cases.json(ask)["certainty"]
+
+    assert certainty(9, 10) < 0.85 < certainty(9, 9)
+
+
 def test_small_jobs_run_beside_each_other(hlogn):
     hlogn.write("c.json", {"nodes": [{"count": 8, "cores": 1, "nic_bandwidth": "100 Gb/s"}]})
     hlogn.write("w.json", {"parameters": {"t": 1}, "steps": [{"compute": "k", "seconds": "t"}]})

@@ -22,6 +22,12 @@ std::vector<double> telling_figures(const NodeGroup& group) {
                    {group.gpu.fp64.at(1).value, group.gpu.bandwidth.at(1, kInMemory).value,
                     path_seconds(group, "nccl.inter", kLargeMessage)});
   }
+  // Another MPI or transport shows in the collectives, even where the ping-pong is the same.
+  for (const CollectiveFit& fit : group.collectives) {
+    for (const CollectiveFit::Size& size : fit.sizes) {
+      for (const CollectiveFit::Point& point : size.points) figures.push_back(point.seconds);
+    }
+  }
   return figures;
 }
 
