@@ -39,7 +39,9 @@ class Unknowns {
     add(fit.whole_spread, any, any);
     add(fit.kernel_spreads[0], any, std::not_fn(sends));
     add(d::kMessagesOfInput, any, sends);
+    const Eigen::Index of_phases = size();
     add_each([&](std::size_t p) { return fit.phases[p].spread; }, any);
+    loosen_local_phases(of_phases);
     add(fit.overhead_spread, any, std::not_fn(computes));
     for (std::size_t c = 1; c < fit.processors.size(); ++c) {
       const auto here = [&](std::size_t other) { return other == c; };
@@ -73,6 +75,17 @@ class Unknowns {
   void add_each(auto spread_of, auto on_cluster) {
     for (std::size_t p = 0; p < fit_.phases.size(); ++p) {
       add(spread_of(p), on_cluster, [&](std::size_t other) { return other == p; });
+    }
+  }
+
+  /// The unknowns from `first` on reach a local phase on another processor only in part, as they do
+  /// where a fit is carried to one.
+  void loosen_local_phases(Eigen::Index first) {
+    for (std::size_t c = 0; c < effects_.size(); ++c) {
+      for (Eigen::Index p = 0; p < effects_[c].rows(); ++p) {
+        if (fit_.processors[c] == 0 || !fit_.phases[p].local) continue;
+        effects_[c].row(p).tail(size() - first) *= deviation::kCarriedMisfit;
+      }
     }
   }
 

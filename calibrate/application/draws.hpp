@@ -12,6 +12,7 @@ struct FreePhase {
   PhaseKind kind = PhaseKind::Computing;
   double spread = 0;
   bool in_timer = false;
+  bool local = false;
 };
 
 /// The typical run at one scale of one cluster.

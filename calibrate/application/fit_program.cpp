@@ -166,8 +166,9 @@ class ProgramFitter {
     const std::vector<PhaseKind> kinds = phase_kinds(program);
     for (std::size_t p = 0; p < kinds.size(); ++p) {
       const WorkloadPhase& phase = program.phases[p];
-      fit.phases.push_back(
-          {kinds[p], phase.spread, phase.in_timer.value_or(kinds[p] != PhaseKind::Computing)});
+      fit.phases.push_back({kinds[p], phase.spread,
+                            phase.in_timer.value_or(kinds[p] != PhaseKind::Computing),
+                            phase.local});
     }
     for (std::size_t c = 0; c < runs_.clusters.size(); ++c) {
       const ClusterScales& cluster = runs_.clusters[c];
@@ -328,6 +329,7 @@ class ProgramFitter {
       Misfit& next = cluster.misfits.emplace_back(own);
       next.nodes = known.nodes;
       next.away = own.away + apart(known, own) / 2;
+      next.of_curve = known.of_curve - beside.of_curve;
       for (std::size_t d = 0; d < next.of_draws.size(); ++d) {
         next.of_draws[d] += known.of_draws[d] - beside.of_draws[d];
       }

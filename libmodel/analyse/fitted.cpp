@@ -74,8 +74,7 @@ NearMisfit misfit_at(const FittedCluster& cluster, const Prediction& job, Kinshi
   if (above == nullptr) above = below;
   const double span = beyond(*above) - beyond(*below);
   const double along = span > 0 ? -beyond(*below) / span : 0;
-  const double of_curve =
-      kinship >= Kinship::SameName ? std::lerp(below->of_curve, above->of_curve, along) : 0;
+  const double of_curve = std::lerp(below->of_curve, above->of_curve, along);
   for (std::size_t draw = 0; draw < below->of_draws.size(); ++draw) {
     near.of_draws.push_back(std::lerp(below->of_draws[draw], above->of_draws[draw], along) +
                             of_curve);
@@ -87,6 +86,7 @@ class FitApplier {
  public:
   FitApplier(Binder& binder, Prediction& prediction)
       : fit_(*binder.workload().fit),
+        priors_(binder.workload().phases),
         kinds_(phase_kinds(binder.workload())),
         prediction_(prediction),
         phases_(prediction.phases),
@@ -135,6 +135,24 @@ class FitApplier {
   }
 
  private:
+  /// Each local phase goes part of the way back to what is usual beside as much computing.
+  [[nodiscard]] std::vector<double> on_other_processor(std::vector<double> factors) const {
+    double fitted = 0;
+    double usual = 0;
+    for (std::size_t p = 0; p < factors.size(); ++p) {
+      // A draw of one generic kind leaves out the others' phases.
+      if (kinds_[p] != PhaseKind::Computing || priors_[p].local || factors[p] == 0) continue;
+      fitted += factors[p] * phases_[p].seconds;
+      usual += priors_[p].factor * phases_[p].seconds;
+    }
+    for (std::size_t p = 0; p < factors.size() && usual > 0; ++p) {
+      if (!priors_[p].local) continue;
+      factors[p] = std::pow(factors[p], deviation::kCarriedMisfit) *
+                   std::pow(priors_[p].factor * fitted / usual, 1 - deviation::kCarriedMisfit);
+    }
+    return factors;
+  }
+
   /// Of each draw. It also finds the phases' shares, and how far the nearest run is.
   std::vector<double> log_times() {
     const bool same = kinship_ != Kinship::OtherProcessor;
@@ -144,7 +162,8 @@ class FitApplier {
       const NearMisfit misfit = misfit_at(*cluster, prediction_, kinship_, cores_, load_);
       away_ = std::min(away_, misfit.away);
       for (std::size_t draw = 0; draw < times.size(); ++draw) {
-        const std::vector<double>& factors = cluster->factors[draw];
+        const std::vector<double> factors =
+            same ? cluster->factors[draw] : on_other_processor(cluster->factors[draw]);
         double total = 0;
         for (std::size_t p = 0; p < phases_.size(); ++p) total += factors[p] * phases_[p].seconds;
         if (!(total > 0)) continue;
@@ -224,6 +243,7 @@ class FitApplier {
   }
 
   const WorkloadFit& fit_;
+  const std::vector<WorkloadPhase>& priors_;
   const std::vector<PhaseKind> kinds_;
   Prediction& prediction_;
   std::vector<PhaseTime>& phases_;

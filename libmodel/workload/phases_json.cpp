@@ -11,11 +11,12 @@ namespace hlogn {
 namespace {
 
 WorkloadPhase read_phase(const Field& field) {
-  field.allow({"factor", "spread", "in_timer"});
+  field.allow({"factor", "spread", "in_timer", "local"});
   WorkloadPhase phase{.name = field.key(), .place = field.place()};
   if (const auto factor = field.find("factor")) phase.factor = factor->positive();
   phase.spread = field.non_negative_or("spread", 0);
   if (const auto timed = field.find("in_timer")) phase.in_timer = timed->flag();
+  if (const auto local = field.find("local")) phase.local = local->flag();
   return phase;
 }
 
@@ -23,7 +24,8 @@ Json write_phase(const WorkloadPhase& phase) {
   return Json::object()
       .set("factor", phase.factor)
       .set_unless("spread", phase.spread)
-      .set_unless("in_timer", phase.in_timer);
+      .set_unless("in_timer", phase.in_timer)
+      .set_unless("local", phase.local);
 }
 
 constexpr std::string_view kFitAgain = "fit the runs again with hlogn extrapolate";

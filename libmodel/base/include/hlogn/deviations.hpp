@@ -123,7 +123,7 @@ inline constexpr double kOverheadOnOtherCluster = 0.35;
 /// * Another processor and its compiler: on all kernels together, and on each.
 inline constexpr double kOtherProcessor = 0.15;
 inline constexpr double kKernelOnOtherProcessor = 0.2;
-/// * No deviation, but the part of a misfit that shows on another processor too.
+/// * No deviation, but the part of a misfit, or of a local phase's, that another processor shows.
 inline constexpr double kCarriedMisfit = 0.6;
 /// * Each doubling away from the runs; and by how much its variance is larger towards the slow
 /// side, since programs stop scaling sooner than expected more often than later.

@@ -22,6 +22,9 @@ struct WorkloadPhase {
   /// Whether the program's communication timer includes it. By default it does if the phase sends
   /// or waits.
   std::optional<bool> in_timer;
+  /// Whether it is partly the installation's doing: of its noise, its MPI or its settings. Only a
+  /// part of what runs find unusual in it then shows on another processor.
+  bool local = false;
   Place place;
 };
 
@@ -50,7 +53,7 @@ struct Misfit {
   bool stands_alone = false;
   /// For each draw, the logarithm of the time over that of the phases.
   std::vector<double> of_draws;
-  /// Beyond the runs: what a curve through them adds to that, on their own cluster alone.
+  /// Beyond the runs: what a curve through them adds to that.
   double of_curve = 0;
 };
 
