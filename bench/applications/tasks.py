@@ -63,7 +63,8 @@ class Trial:
     def runs(self, series: Series, scales: Sequence[int]) -> Path:
         """A folder with those runs' logs if they all read as such, or else a table."""
         rows = series.at(scales)
-        name = f"{series.application}-{series.input}-{series.cluster}-{scales[0]}-{scales[-1]}"
+        # With every scale, or a folder could still hold the log of one that is left out.
+        name = "-".join(map(str, (series.application, series.input, series.cluster, *scales)))
         if self.logs and self.has_logs(series):
             folder = self.folder / name
             folder.mkdir(exist_ok=True)

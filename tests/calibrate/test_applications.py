@@ -15,6 +15,7 @@ CPU = {"peak_flops": "1 Tflop/s", "memory_bandwidth": "200 GB/s", "clock": "2.5 
 NETWORK = {"latency": "2 us", "bandwidth": "10 GB/s"}
 STRONG = "extrapolate runs.csv --scaling strong --machine a.json"
 RUNS = {1: 412, 2: 209, 4: 110, 8: 61, 16: 38}
+TURNING = {1: 100, 2: 55, 4: 40, 8: 60, 16: 120}
 # A solver of whose constants the description below knows only the rough size.
 SOLVER = {
     "parameters": {"size": 4e6, "steps": 2000},
@@ -181,9 +182,47 @@ def test_a_measured_scale_gives_its_measurement(hlogn, machine_option):
 
 @pytest.mark.parametrize("application", ["castep", "gromacs", "opensbli"])
 def test_a_series_that_gets_slower_does_not_recover(hlogn, application):
-    fit(hlogn, f"--application {application}", {1: 100, 2: 55, 4: 40, 8: 60, 16: 120})
+    fit(hlogn, f"--application {application}", TURNING)
     times = [it["seconds"] for it in predicted(hlogn, "a", "16,32,64,128")]
     assert [round(it, 3) for it in times] == sorted(round(it, 3) for it in times)
+
+
+@pytest.mark.parametrize("runs", [RUNS, TURNING])
+@pytest.mark.parametrize("also", [False, True])
+def test_another_name_makes_no_machine_faster(hlogn, runs, also):
+    machine(hlogn, "twin")
+    write_runs(hlogn, {1: runs[1]}, "twin.csv")
+    fit(hlogn, "--application gromacs" + also * " --also twin.json=twin.csv", runs)
+    for nodes in (32, 128):
+        assert seconds(hlogn, "twin", nodes) == approx(seconds(hlogn, "a", nodes), rel=0.1)
+
+
+@pytest.mark.parametrize("also", [False, True])
+def test_local_waits_carry_to_another_processor_only_in_part(hlogn, also):
+    work = {"phase": "work", "compute": "work", "scalar_flops": "size / ranks"}
+    wait = {"phase": "wait", "compute": "wait", "scalar_flops": "size / 3200"}
+    program = {"parameters": {"size": 1e12, "steps": 1}}
+    program["steps"] = [work, wait | {"counts_as": "waiting"}]
+    machine(hlogn, "twin")
+    machine(hlogn, "other", peak_flops="2 Tflop/s")
+    write_runs(hlogn, {1: 101}, "other.csv", size=1e12)
+
+    def waits_of_other(times_usual, local):
+        phases = {"work": {"spread": 0.1}, "wait": {"spread": 2, "local": local}}
+        hlogn.write("waits.json", program | {"phases": phases})
+        runs = {nodes: 100 / nodes + times_usual for nodes in RUNS}
+        fit(
+            hlogn,
+            "--application waits.json" + also * " --also other.json=other.csv",
+            runs,
+            size=1e12,
+        )
+        twin, other = (predicted(hlogn, name, 16)[0]["phases"] for name in ("twin", "other"))
+        return other["wait"] / twin["wait"]
+
+    assert waits_of_other(1, local=True) == approx(1, rel=0.15)
+    assert 0.2 < waits_of_other(10, local=True) < 0.5
+    assert waits_of_other(10, local=False) > 0.75
 
 
 def test_a_larger_problem_on_as_many_more_nodes_is_no_faster(hlogn):
@@ -425,9 +464,9 @@ def test_real_runs_on_real_clusters(hlogn, data):
 
     points = by_task(Trial(Reference(data / "applications"), hlogn.program, hlogn.folder).judge())
     for task, count, median, mean in [
-        ("other processor", 144, 25, 38),
+        ("other processor", 144, 22, 30),
         ("other network", 190, 8, 42),
-        ("one run on B", 261, 12, 20),
+        ("one run on B", 261, 11, 18),
         ("strong", 69, 16.3, 23),
     ]:
         errors = sorted(errors_of(points[task]))
@@ -435,3 +474,20 @@ def test_real_runs_on_real_clusters(hlogn, data):
         assert errors[count // 2] <= median, task
         assert sum(errors) / count <= mean, task
         assert 0.85 <= coverage_of(points[task]) <= 0.95, task
+
+
+def test_choices_between_real_clusters(hlogn, data):
+    """Nine in ten is the target. These bounds hold what is reached, and the chances' honesty."""
+    sys.path.insert(0, str(ROOT / "bench/applications"))
+    from offers import choices, differing
+    from reference import Reference
+    from tasks import Trial
+
+    made = list(choices(Trial(Reference(data / "applications"), hlogn.program, hlogn.folder)))
+    clear = [it.right for it in differing(made)]
+    assert len(clear) == 454
+    assert sum(clear) >= 0.8 * len(clear)
+    for same_processor, fewest in ((False, 100), (True, 8)):
+        sure = [it.right for it in made if it.chance >= 0.9 and it.same_processor == same_processor]
+        assert len(sure) >= fewest
+        assert sum(sure) >= 0.9 * len(sure)
