@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main[^/]*$")
 add_library(hlogn_cli STATIC ${sources})
 hlogn_unity(hlogn_cli)
+hlogn_optimise_less(hlogn_cli)
 target_compile_definitions(hlogn_cli PRIVATE HLOGN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hlogn_cli PUBLIC hlogn::calibrate PRIVATE fmt::fmt)
 

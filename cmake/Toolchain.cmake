@@ -22,6 +22,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>")
 endif()
 
+# For targets whose time is not in their own loops. They compile in three quarters of the time.
+function(hlogn_optimise_less target)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O2;-fno-inline-functions>")
+endfunction()
+
 find_package(PkgConfig)
 
 set(HLOGN_HAVE_MPI OFF)

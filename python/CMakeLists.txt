@@ -14,6 +14,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/hlogn)
 pybind11_add_module(_core NO_EXTRAS bindings/analyses.cpp bindings/module.cpp
                     bindings/planning.cpp bindings/predictions.cpp bindings/purchase.cpp)
 hlogn_unity(_core)
+hlogn_optimise_less(_core)
 target_link_libraries(_core PRIVATE hlogn::calibrate)
 target_compile_definitions(_core PRIVATE HLOGN_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
