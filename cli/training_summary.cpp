@@ -19,12 +19,13 @@ std::string in_short(double count) {
                         : fmt::format("{:.3g}M", count / 1e6);
 }
 
-std::string as_days(double time) {
-  return time < 2 * kSecondsPerDay ? seconds(time)
+/// `like` chooses the unit.
+std::string as_days(double time, double like) {
+  return like < 2 * kSecondsPerDay ? seconds(time)
                                    : fmt::format("{:.1f} days", time / kSecondsPerDay);
 }
 
-void add_layout(const Prediction& p, Table& table) {
+void add_layout(const Prediction& p, bool with_batch, Table& table) {
   const TrainingFigures& figures = *p.training;
   const auto setting = [&](const char* name) { return p.settings.at(name); };
   const auto above_one = [&](const char* name) {
@@ -32,8 +33,9 @@ void add_layout(const Prediction& p, Table& table) {
   };
   const double steps = figures.step_seconds / p.seconds;
   table.add({std::to_string(p.nodes), std::to_string(p.ranks), setting("tp"), above_one("cp"),
-             setting("pp"), above_one("vp"), above_one("ep"), setting("dp"), setting("micro_batch"),
-             setting("zero"), setting("recompute"), seconds(figures.step_seconds),
+             setting("pp"), above_one("vp"), above_one("ep"), setting("dp"),
+             with_batch ? setting("global_batch") : "", setting("micro_batch"), setting("zero"),
+             setting("recompute"), seconds(figures.step_seconds),
              seconds(p.low * steps) + " to " + seconds(p.high * steps),
              amount(figures.tokens_per_second), percent(figures.mfu), bytes(figures.memory.total()),
              figures.capacity > 0 ? percent(figures.memory.total() / figures.capacity) : "",
@@ -81,8 +83,9 @@ void print_details(const Prediction& p) {
     fmt::print(
         "  {} tokens take {} ({} to {}) and {} GPU-hours, with a checkpoint every {} and "
         "{:.1f} failures.\n",
-        in_short(campaign->tokens), as_days(p.seconds), as_days(p.low), as_days(p.high),
-        amount(campaign->gpu_hours), seconds(campaign->checkpoint_interval), campaign->failures);
+        in_short(campaign->tokens), as_days(p.seconds, p.seconds), as_days(p.low, p.seconds),
+        as_days(p.high, p.seconds), amount(campaign->gpu_hours),
+        seconds(campaign->checkpoint_interval), campaign->failures);
   }
   fmt::print("  {}: {}\n", figures.launcher, figures.flags);
 }
@@ -91,20 +94,25 @@ void print_details(const Prediction& p) {
 
 void print_training(const PredictionSubject& subject, std::span<const Prediction> predictions) {
   const Settings& settings = predictions.front().settings;
+  // By default the batch grows with the job.
+  const bool one_batch = std::ranges::all_of(predictions, [&](const Prediction& p) {
+    return p.settings.at("global_batch") == settings.at("global_batch");
+  });
   fmt::print("{}\n\n",
              printable(fmt::format(
                  "A transformer of {} weights on {}, with {} in {}: {} x {} tokens a step",
                  in_short(predictions.front().training->parameters), subject.machine,
-                 settings.at("framework"), settings.at("precision"), settings.at("global_batch"),
-                 settings.at("seq"))));
+                 settings.at("framework"), settings.at("precision"),
+                 one_batch ? settings.at("global_batch") : "batch", settings.at("seq"))));
   std::vector<const Prediction*> layouts;
   for (const Prediction& prediction : predictions) {
     layouts.push_back(&prediction);
     for (const Prediction& other : prediction.training->runners_up) layouts.push_back(&other);
   }
-  Table table({">nodes", ">GPUs", ">tp", ">cp", ">pp", ">vp", ">ep", ">dp", ">micro", ">zero",
-               "recompute", ">step", "90% interval", ">tokens/s", ">MFU", ">memory", ">used", " "});
-  for (const Prediction* layout : layouts) add_layout(*layout, table);
+  Table table({">nodes", ">GPUs", ">tp", ">cp", ">pp", ">vp", ">ep", ">dp", ">batch", ">micro",
+               ">zero", "recompute", ">step", "90% interval", ">tokens/s", ">MFU", ">memory",
+               ">used", " "});
+  for (const Prediction* layout : layouts) add_layout(*layout, !one_batch, table);
   table.print();
   print_shares(layouts);
   for (const Prediction& prediction : predictions) print_details(prediction);

@@ -75,39 +75,51 @@ std::string megatron_flags(const Shard& shard) {
   flags.add("--overlap-param-gather", shard.sharers > 1 && shard.framework.gathers_ahead);
   flags.add("--recompute-granularity selective",
             run.recompute == kAttentionCore || run.recompute == kSelective);
-  flags.add("--recompute-modules core_attn layernorm mlp", run.recompute == kSelective);
+  if (run.recompute == kSelective) {
+    flags.add("--recompute-modules core_attn");
+    // FP8's default recipe cannot recompute the norms.
+    flags.add("layernorm", run.precision != kFp8);
+    flags.add("mlp", shard.sparse < 1);
+    flags.add("moe", shard.sparse > 0);
+  }
   flags.add("--recompute-granularity full --recompute-method uniform --recompute-num-layers 1",
             run.recompute == kEverything);
   flags.add(run.precision == kFp16 ? "--fp16" : "--bf16", run.halvings() >= 0);
+  flags.add("--grad-reduce-in-bf16", run.precision != kFp16 && shard.gradient_bytes == 2);
   flags.add("--fp8-format hybrid", run.precision == kFp8);
   flags.add("--fp8-format e4m3 --fp8-recipe mxfp8", run.precision == kMxFp8);
   flags.add("--fp4-format e2m1", run.halvings() == 2);
   return flags.text;
 }
 
+/// What torchtitan spreads over the chunks. By default the embedding and the output layer each
+/// count as a layer.
+Count torchtitan_layers(const Run& run) {
+  return run.layers + (run.layers % (run.pp * run.vp) == 0 ? 0 : 2);
+}
+
+/// The flags override a file of settings, so degrees of 1 are among them.
 std::string torchtitan_flags(const Shard& shard) {
   const Run& run = shard.run;
   Flags flags;
   // Its shards lie over the context's ranks as well.
   const Count shards = std::max<Count>(shard.sharers / run.cp, 1);
   flags.set("--parallelism.data_parallel_shard_degree", shards);
-  flags.set("--parallelism.data_parallel_replicate_degree", run.dp / shards, run.dp > shards);
+  flags.set("--parallelism.data_parallel_replicate_degree", run.dp / shards);
   flags.add("--parallelism.fsdp_reshard_after_forward never", run.zero == 1 || run.zero == 2);
   flags.set("--parallelism.tensor_parallel_degree", run.tp);
-  flags.set("--parallelism.context_parallel_degree", run.cp, run.cp > 1);
-  flags.set("--parallelism.expert_parallel_degree", run.ep, run.ep > 1);
+  flags.set("--parallelism.context_parallel_degree", run.cp);
+  flags.set("--parallelism.expert_parallel_degree", run.ep, run.experts > 0);
   flags.set("--parallelism.expert_tensor_parallel_degree", run.expert_tp(), run.ep > 1);
+  flags.set("--parallelism.pipeline_parallel_degree", run.pp);
   if (run.pp > 1) {
-    const Count chunks = run.pp * run.vp;
-    flags.set("--parallelism.pipeline_parallel_degree", run.pp);
     flags.add("--parallelism.pipeline_parallel_schedule");
     flags.add(run.vp > 1 ? "Interleaved1F1B" : "1F1B");
-    // By default the embedding and the output layer each count as a layer.
-    const bool even = run.layers % chunks == 0;
+    const bool even = torchtitan_layers(run) == run.layers;
     flags.set("--parallelism.pipeline_parallel_first_stage_less_layers", 0, even);
     flags.set("--parallelism.pipeline_parallel_last_stage_less_layers", 0, even);
     flags.set("--parallelism.pipeline_parallel_layers_per_stage",
-              divide_up(run.layers + (even ? 0 : 2), chunks), run.vp > 1);
+              divide_up(torchtitan_layers(run), run.pp * run.vp), run.vp > 1);
     flags.set("--parallelism.pipeline_parallel_microbatch_size", run.micro_batch);
   }
   flags.set("--training.local_batch_size",
@@ -119,12 +131,46 @@ std::string torchtitan_flags(const Shard& shard) {
             : run.recompute == kEverything
                 ? "full"
                 : "selective --activation_checkpoint.selective_ac_option op");
+  flags.add("--training.mixed_precision_param float32", run.halvings() < 0);
   flags.add("--model.converters quantize.linear.float8", run.precision == kFp8);
   flags.add("--model.converters quantize.linear.mx", run.precision == kMxFp8);
   return flags.text;
 }
 
+const char* megatron_objection(const Run& run) {
+  const bool has_dense = run.experts == 0 || run.dense_layers > 0;
+  if ((has_dense && run.ffn % run.tp != 0) || run.shared_ffn % run.tp != 0 ||
+      run.expert_ffn % run.expert_tp() != 0) {
+    return "tp must divide the MLP's width";
+  }
+  if (run.cp > 1 && run.seq % (2 * run.cp) != 0) return "2 x cp must divide seq";
+  if (run.sp == 1 && run.seq % (run.tp * run.cp) != 0) return "with sp, tp x cp must divide seq";
+  if (run.vp > 1 && run.micro_batches() % run.pp != 0) {
+    return "with vp, pp must divide a replica's micro batches";
+  }
+  if (run.experts > 0 && run.tp > 1 && run.sp == 0) return "experts with tp need sp";
+  return run.precision == kMxFp4 ? "its FP4 is nvfp4" : nullptr;
+}
+
+const char* torchtitan_objection(const Run& run) {
+  if (run.kv_heads % run.tp != 0) return "tp must divide kv_heads";
+  if (run.seq % (2 * run.tp * run.cp) != 0) return "2 x tp x cp must divide seq";
+  if (run.vp == 1 && run.micro_batches() < run.pp) return "each stage needs a micro batch";
+  const Count layers = torchtitan_layers(run);
+  if (run.vp > 1 && divide_up(layers, divide_up(layers, run.pp * run.vp)) != run.pp * run.vp) {
+    return "no size of a chunk cuts the layers into pp x vp";
+  }
+  if (run.zero == 0 && run.cp == 1 && run.dp > 1 && run.gpus() > run.dp) {
+    return "zero=0 does not go with tp or pp";
+  }
+  return run.precision == kFp16 || run.halvings() == 2 ? "it has no FP16 and no FP4" : nullptr;
+}
+
 }  // namespace
+
+const char* objection_to(const Run& run, const Framework& framework) {
+  return framework.launcher == "torchtitan" ? torchtitan_objection(run) : megatron_objection(run);
+}
 
 std::string flags_of(const Shard& shard) {
   return shard.framework.launcher == "torchtitan" ? torchtitan_flags(shard) : megatron_flags(shard);

@@ -28,10 +28,37 @@ bool is_type(const Field& config, ConfigKeys prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return type.starts_with(prefix); });
 }
 
+/// Recurrent and convolutional layers, by the model's name or by the keys that describe them.
+bool has_other_layers(const Field& config) {
+  if (is_type(config, {"mamba", "jamba", "rwkv", "nemotron_h", "qwen3_next"})) return true;
+  if (const auto types = config.find("layer_types"); types && types->is_array()) {
+    return std::ranges::any_of(types->texts(), [](const std::string& type) {
+      return !type.ends_with("attention") || type.starts_with("linear");
+    });
+  }
+  return std::ranges::any_of(config.members(), [](const Field& member) {
+    return member.key().starts_with("mamba_") || member.key().starts_with("linear_attn");
+  });
+}
+
+/// A model whose experts go unseen would pass for a dense one of a fraction of its size.
+void refuse_unread_experts(const Field& config) {
+  for (const Field& member : config.members()) {
+    if (member.key() == "ffn_config" && member.is_object()) refuse_unread_experts(member);
+    const bool counts = member.key().find("expert") != std::string::npos &&
+                        (member.is_array() || (member.is_number() && member.number() > 1));
+    if (counts) {
+      member.fail("the experts of this kind of model are not read",
+                  "leave out config, and give its shape with experts, top_k and expert_ffn");
+    }
+  }
+}
+
 void read_experts(const Field& config, Run& run) {
   constexpr Count kMost = 1 << 16;
   run.experts =
       config_count(config, {"num_local_experts", "n_routed_experts", "num_experts"}, 0, kMost);
+  if (run.experts == kOpen) refuse_unread_experts(config);
   if (run.experts <= 1) return;
   run.top_k = config_count(config, {"num_experts_per_tok", "experts_per_token"}, 1, kMost);
   run.expert_ffn = config_count(config, {"moe_intermediate_size", "intermediate_size"});
@@ -55,8 +82,7 @@ Run read_hugging_face(std::filesystem::path file) {
   if (std::error_code ignored; std::filesystem::is_directory(file, ignored)) file /= "config.json";
   const Field root = Field::parse(read_text(file), file.string());
   const Field config = root.find("text_config").value_or(root);
-  if (config_flag(config, "is_encoder_decoder", false) ||
-      is_type(config, {"mamba", "jamba", "rwkv", "nemotron_h", "qwen3_next"})) {
+  if (config_flag(config, "is_encoder_decoder", false) || has_other_layers(config)) {
     config.fail("this model is not a stack of like decoder layers",
                 "give the shape of a decoder that is as costly, by layers, hidden and heads");
   }

@@ -147,6 +147,10 @@ void note_grounds(const Machine& machine, const Stand& stand, const Run& run,
     prediction.assumed.insert("the software's factors");
     if (!stand.rates.narrow.was_probed()) prediction.assumed.insert("the kernels' rates by shape");
   }
+  if (const char* objection = objection_to(run, stand.framework)) {
+    notes.push_back(fmt::format("{} cannot run this layout with the flags given: {}.",
+                                stand.framework.launcher, objection));
+  }
   if (run.pp > run.layers)
     notes.emplace_back("There are more stages than layers, so some are idle.");
   if (prediction.nodes <= stand.group.count) return;

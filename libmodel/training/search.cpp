@@ -8,6 +8,7 @@
 #include <hlogn/error.hpp>
 #include <hlogn/progress.hpp>
 
+#include "training/flags.hpp"
 #include "training/footprint.hpp"
 #include "training/layout.hpp"
 #include "training/step.hpp"
@@ -38,7 +39,9 @@ class Search {
          Site& site)
       : wanted_(wanted), framework_(framework), belief_(belief), rates_(rates), site_(site) {}
 
-  Found run() {
+  /// With `launchable`, only among the layouts that the framework's launcher takes.
+  Found run(bool launchable) {
+    launchable_ = launchable;
     const Count gpus = site_.gpus();
     Run run = wanted_;
     const Counts tps = options(wanted_.tp, std::gcd(gpus, run.heads), kMostTp);
@@ -111,7 +114,9 @@ class Search {
           run.zero_group = wanted_.zero_group;
           run.sp = wanted_.sp != kOpen ? wanted_.sp : framework_.sequence_parallel ? 1 : 0;
           tidy(run);
-          if (fault_of(run, site_.gpus()).empty()) try_recomputing(run, recomputes, best);
+          if (!fault_of(run, site_.gpus()).empty()) continue;
+          if (launchable_ && objection_to(run, framework_) != nullptr) continue;
+          try_recomputing(run, recomputes, best);
         }
       }
     }
@@ -154,6 +159,7 @@ class Search {
   Site& site_;
   std::vector<Scored> best_;
   int tried_ = 0;
+  bool launchable_ = true;
 };
 
 }  // namespace
@@ -164,12 +170,12 @@ Found search_layouts(const Run& wanted, const Framework& framework, const Belief
     throw InputError(R"(a search of layouts needs "global_batch")",
                      "give the sequences of a step, as in --set global_batch=1024");
   }
-  Found found = Search(wanted, framework, belief, rates, site).run();
-  if (!found.runs.empty()) return found;
+  for (const bool launchable : {true, false}) {
+    Found found = Search(wanted, framework, belief, rates, site).run(launchable);
+    if (!found.runs.empty()) return found;
+  }
   // What is wrong with the plainest layout names the nearest that works.
-  found.runs = {with_defaults(wanted, framework, site.gpus(), site.ranks_per_node)};
-  found.tried = 1;
-  return found;
+  return {{with_defaults(wanted, framework, site.gpus(), site.ranks_per_node)}, 1};
 }
 
 }  // namespace hlogn::training

@@ -45,6 +45,7 @@ DEEPSEEK |= {"moe_intermediate_size": 2048, "first_k_dense_replace": 3, "kv_lora
         (GPT2, 1.557),
         (MISTRAL, 7.24),
         ({"text_config": MISTRAL}, 7.24),
+        (MISTRAL | {"layer_types": ["sliding_attention", "full_attention"]}, 7.24),
         (MISTRAL | {"num_local_experts": 8, "num_experts_per_tok": 2}, 46.7),
         (DEEPSEEK, 671),
     ],
@@ -53,6 +54,20 @@ def test_a_config_gives_the_size_that_the_model_is_known_by(training, config, bi
     training.hlogn.write("config.json", config)
     it = training.predict(1, config="config.json", **OPEN)
     assert it["parameters"] == pytest.approx(billions * 1e9, rel=0.003)
+
+
+@pytest.mark.parametrize(
+    ("keys", "fault"),
+    [
+        ({"moe_num_experts": 64, "moe_k": 6}, "experts of this kind"),
+        ({"ffn_config": {"moe_num_experts": 16}}, "experts of this kind"),
+        ({"layer_types": ["linear_attention", "full_attention"]}, "like decoder layers"),
+        ({"model_type": "falcon_h1", "mamba_d_state": 256}, "like decoder layers"),
+    ],
+)
+def test_a_config_that_would_be_misread_is_refused(training, keys, fault):
+    training.hlogn.write("config.json", MISTRAL | keys)
+    assert fault in training.refusal(1, config="config.json", **OPEN)
 
 
 def test_each_stage_of_zero_shards_its_part(training):
@@ -185,6 +200,53 @@ def test_the_search_keeps_what_is_set_and_speaks_to_torchtitan(training):
     assert "tensor_parallel_degree 2 " in best["flags"]
     text = training.hlogn.run(training.words(8, {}), "--best").stdout
     assert re.search("tokens/s +MFU.*products.*--micro-batch-size", text, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("settings", "rule"),
+    [
+        ({"pp": 4, "vp": 2, "global_batch": 12}, "pp must divide a replica's micro batches"),
+        ({"tp": 2, "sp": 0} | MIXTRAL, "need sp"),
+        ({"tp": 8, "ffn": 14340}, "MLP's width"),
+        ({"cp": 2, "seq": 4098}, "2 x cp must divide seq"),
+        ({"framework": "torchtitan", "tp": 8, "kv_heads": 4}, "tp must divide kv_heads"),
+        ({"framework": "torchtitan", "pp": 8, "global_batch": 4}, "needs a micro batch"),
+        ({"framework": "torchtitan", "pp": 4, "vp": 5}, "no size of a chunk"),
+        ({"framework": "torchtitan", "precision": "fp16"}, "no FP16"),
+    ],
+)
+def test_a_layout_that_the_launcher_would_refuse_gets_a_note(training, settings, rule):
+    (note,) = [it for it in training.answer(1, **settings)["notes"] if "cannot run" in it]
+    assert rule in note
+
+
+def test_the_search_offers_only_what_the_launcher_takes(training):
+    """So few sequences on so many GPUs favour a tp beyond the heads of the keys."""
+    best = training.predict(2, "--best", framework="torchtitan", kv_heads=2, global_batch=4)
+    for it in (best, *best["runners_up"]):
+        tp, pp, dp, micro = (int(it["settings"][key]) for key in ("tp", "pp", "dp", "micro_batch"))
+        assert tp <= 2
+        assert 4 // (dp * micro) >= pp
+
+
+def test_the_flags_say_what_the_prediction_takes_for_granted(training):
+    def flags(**settings):
+        return training.predict(1, **settings)["flags"] + " "
+
+    assert "--grad-reduce-in-bf16" in flags(framework="megatron-bridge")
+    assert "--grad-reduce-in-bf16" not in flags()
+    assert "modules core_attn layernorm moe " in flags(recompute="selective", **MIXTRAL)
+    assert "modules core_attn mlp " in flags(recompute="selective", precision="fp8")
+    for name in ("data_parallel_replicate", "context_parallel", "pipeline_parallel"):
+        assert f"{name}_degree 1 " in flags(framework="torchtitan")
+
+
+def test_a_batch_that_grows_with_the_job_is_shown_in_each_row(training):
+    heading, _, names, *rows = training.hlogn.run(
+        training.words("1,8", {"global_batch": ""})
+    ).stdout.splitlines()
+    assert heading.endswith("batch x 4096 tokens a step")
+    assert [row.split()[names.split().index("batch")] for row in rows[:2]] == ["8", "64"]
 
 
 def test_where_nothing_fits_the_search_says_so(training):
