@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import statistics
 from pathlib import Path
@@ -55,6 +56,46 @@ def test_torchtitans_later_mesh_and_a_pipeline(hlogn):
     (row,) = rows_in(hlogn, text.replace("Applied FSDP to the model", schedule))
     found = [row["settings"][name] for name in ("pp", "vp", "dp", "zero_group", "micro_batch")]
     assert (row["ranks"], found) == (8, ["2", "4", "4", "2", "1"])
+
+
+def test_torchtitans_colours_and_a_dense_qwen_as_json(hlogn):
+    lines = (HERE / "torchtitan.log").read_text().splitlines()
+    model = {"dim": 1024, "n_layers": 28, "n_heads": 16, "head_dim": 128, "hidden_dim": 3072}
+    model |= {"enable_weight_tying": True, "moe_enabled": False, "moe_args": {"num_experts": 8}}
+    described = json.dumps(model, indent=2).replace("\n", "\n[rank0]:")
+    lines[2] = lines[2].partition("llama3")[0] + "qwen3 0.6Bwith " + described
+    text = re.sub(r"(step|loss|memory|tps|mfu): ", "\x1b[38;2;54;234;195m\\g<0>", "\n".join(lines))
+    (row,) = rows_in(hlogn, text + "\x1b[39m\n")
+    assert row["seconds"] == pytest.approx(8192 / 5120)
+    assert [row["settings"][name] for name in ("ffn", "head_dim", "tied")] == ["3072", "128", "1"]
+
+
+def with_arguments(**arguments):
+    end = "-------------------- end of"
+    lines = "".join(f"  {name} {'.' * 20} {value}\n" for name, value in arguments.items())
+    return (HERE / "megatron.log").read_text().replace(end, lines + end)
+
+
+def test_latent_attention_has_the_width_of_its_values(hlogn):
+    text = with_arguments(multi_latent_attention=True, kv_channels=56, v_head_dim=128)
+    assert rows_in(hlogn, text)[0]["settings"]["head_dim"] == "128"
+
+
+def test_runs_that_no_parameters_describe_are_left_out(hlogn):
+    block = {"recompute_granularity": "full", "recompute_method": "block"}
+    titan = (HERE / "torchtitan.log").read_text()
+    schedule = "Using pipeline schedule ZBVZeroBubble with 2 microbatches and 4 stages."
+    for text, reason in [
+        (with_arguments(**block, recompute_num_layers=1), "only some layers"),
+        (with_arguments(optimizer_cpu_offload=True), "offloading"),
+        (with_arguments(hybrid_layer_pattern="M*M*"), "unlike layers"),
+        (titan.replace("Applied FSDP", "Applied CPU Offloading"), "offloading"),
+        (titan.replace("Applied FSDP to the model", schedule), "another schedule"),
+    ]:
+        hlogn.write("job.log", text)
+        assert reason in hlogn.refusal("import job.log")
+    (row,) = rows_in(hlogn, with_arguments(**block, recompute_num_layers=4))
+    assert row["settings"]["recompute"] == "full"
 
 
 @pytest.mark.parametrize("name", ["megatron.log", "torchtitan.log"])

@@ -50,7 +50,10 @@ class MegatronArguments {
     }
     run.gpus = count("world_size");
     if (is_on("group_query_attention")) run.set("kv_heads", count("num_query_groups"));
-    if (is_on("multi_latent_attention")) run.settings["attention"] = "mla";
+    if (is_on("multi_latent_attention")) {
+      run.settings["attention"] = "mla";
+      if (count("v_head_dim") > 0) run.set("head_dim", count("v_head_dim"));
+    }
     run.set("gated", is_on("swiglu") || is_on("quick_geglu") ? 1 : 0);
     run.set("tied", is_on("untie_embeddings_and_output_weights") ? 0 : 1);
     run.set("sp", is_on("sequence_parallel") ? 1 : 0);
@@ -60,6 +63,7 @@ class MegatronArguments {
     run.settings["precision"] = precision();
     describe_zero(run);
     if (count("num_experts") > 1) describe_experts(run);
+    run.unmodelled = unmodelled(run);
   }
 
  private:
@@ -84,6 +88,22 @@ class MegatronArguments {
     }
     return text("recompute_granularity") == "full" || is_on("checkpoint_activations") ? "full"
                                                                                       : "none";
+  }
+
+  [[nodiscard]] const char* unmodelled(const LoggedTraining& run) const {
+    if (is_on("optimizer_cpu_offload") || is_on("cpu_optimizer") ||
+        is_on("fine_grained_activation_offloading") || count("cpu_offloading_num_layers") > 0) {
+      return "offloading to the host";
+    }
+    if (!text("hybrid_layer_pattern").empty() || !text("hybrid_override_pattern").empty() ||
+        !text("experimental_attention_variant").empty()) {
+      return "a stack of unlike layers";
+    }
+    const double chunks = run.number("pp", 1) * run.number("vp", 1);
+    const bool of_some = text("recompute_granularity") == "full" &&
+                         text("recompute_method") == "block" &&
+                         count("recompute_num_layers") * chunks < count("num_layers");
+    return of_some ? "recomputation of only some layers" : "";
   }
 
   [[nodiscard]] const char* precision() const {

@@ -1,4 +1,4 @@
-// torchtitan's log, as its releases up to 0.2 write it for Llama models.
+// torchtitan's log, as its releases up to 0.2 write it for dense models.
 
 #include <cmath>
 #include <utility>
@@ -73,6 +73,9 @@ class TitanLog {
     if (!contains_any(line, {"ModelArgs(", "\": "})) return;
     const Words words = words_of(line, " (),=:\"");
     for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+      if (is_one_of(words[i], {"moe_enabled", "enable_weight_tying"})) {
+        figures_[std::string(words[i])] = lower_case(words[i + 1]) == "true" ? 1 : 0;
+      }
       const auto value = number_in(words[i + 1]);
       if (value && is_one_of(words[i], {"dim", "n_layers", "n_heads", "n_kv_heads", "vocab_size",
                                         "multiple_of", "ffn_dim_multiplier", "head_dim",
@@ -94,7 +97,11 @@ class TitanLog {
     if (contains(line, "Using pipeline schedule")) {
       figures_["microbatches"] = figure_in(word_after(line, " with")).value_or(0);
       figures_["stages"] = figure_in(word_after(line, " and")).value_or(0);
+      if (!lower_case(word_after(line, "schedule")).ends_with("1f1b")) {
+        run_.unmodelled = "another schedule than 1F1B";
+      }
     }
+    if (contains(line, "Applied CPU Offloading")) run_.unmodelled = "offloading to the host";
     run_.out_of_memory = run_.out_of_memory || tells_of_no_memory(line);
   }
 
@@ -122,6 +129,7 @@ class TitanLog {
     }
     if (!figures_.contains("dim")) return;
     run_.set("gated", 1);
+    run_.set("tied", figure("enable_weight_tying", 0));
     if (!figures_.contains("multiple_of") || figures_.contains("hidden_dim")) return;
     const double unit = std::max(figure("multiple_of"), 1.0);
     const double width =
@@ -150,7 +158,8 @@ class TitanLog {
     if (!has_mesh_ || !figures_.contains("global batch size")) {
       return log_.drop(run_.index, "the log lacks its start, with the device mesh and the batch");
     }
-    if (figure("num_experts") > 1) {
+    // A dense Qwen lists the experts that it does not use.
+    if (figure("num_experts") > 1 && figure("moe_enabled") == 1) {
       return log_.drop(run_.index,
                        "a model with experts is not read from this log; list it in a table");
     }

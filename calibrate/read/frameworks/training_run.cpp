@@ -33,6 +33,9 @@ void add_training_row(std::size_t index, Measurement row, Log& log, Measurements
 }
 
 void add_training_run(const LoggedTraining& run, Log& log, Measurements& table) {
+  if (!run.unmodelled.empty()) {
+    return log.drop(run.index, "this run has " + run.unmodelled + ", which is not modelled");
+  }
   Measurement row{.bytes = run.peak, .settings = run.settings, .ranks = run.gpus};
   if (run.out_of_memory) return add_training_row(run.index, std::move(row), log, table);
   std::vector<double> times;

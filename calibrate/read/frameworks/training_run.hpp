@@ -16,6 +16,8 @@ struct LoggedTraining {
   /// Bytes that PyTorch's allocator held.
   double peak = 0;
   bool out_of_memory = false;
+  /// What it does that no parameter describes, such as "offloading"; a fit would blame the factors.
+  std::string unmodelled;
 
   void set(const std::string& name, double value);
   [[nodiscard]] double number(std::string_view name, double fallback = 0) const;
