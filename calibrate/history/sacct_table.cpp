@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "history/slurm_figures.hpp"
 #include "history/slurm_jobs.hpp"
 #include "read/text/words.hpp"
 
@@ -218,11 +219,19 @@ class SacctTable {
     const auto figure = [&](SlurmField field) {
       return row_[field].empty() || is_digit(row_[field][0]) || row_[field] == "INVALID";
     };
-    const std::string_view elapsed = row_[SlurmField::Elapsed];
     return figure(SlurmField::Nodes) && figure(SlurmField::Cores) && figure(SlurmField::Elapsed) &&
            figure(SlurmField::RawElapsed) && figure(SlurmField::Id) &&
-           row_[SlurmField::Start] != "Start" &&
-           (cells_.size() == fields_.size() || elapsed.empty() || contains(elapsed, ":"));
+           row_[SlurmField::Start] != "Start" && (cells_.size() == fields_.size() || !is_shifted());
+  }
+
+  /// Empty cells at the end of a row leave room for all after a split name to lie too far right.
+  [[nodiscard]] bool is_shifted() const {
+    const std::string_view elapsed = row_[SlurmField::Elapsed];
+    const bool timed = elapsed.empty() || (contains(elapsed, ":") &&
+                                           (elapsed.ends_with('+') || slurm_seconds(elapsed)));
+    return !timed || std::ranges::any_of(
+                         std::array{SlurmField::Nodes, SlurmField::Cores, SlurmField::RawElapsed},
+                         [&](SlurmField field) { return contains(row_[field], ":"); });
   }
 
   /// Of a last line with no line end: its last cell is a time that lacks its seconds.

@@ -100,6 +100,12 @@ FORMS = {
     "zones": lambda rows: joined(rows, dates=ISO + "-05:00"),
     "spreadsheet": quoted,
     "no Elapsed": lambda rows: joined(rows, fields=FIELDS.replace("Elapsed", "")),
+    "empty last cells": lambda rows: joined(rows, fields=FIELDS.replace(" State", "")),
+    "empty last cells, no Elapsed": lambda rows: joined(
+        rows,
+        end="|",
+        fields="JobID JobName User Partition Submit Start End NNodes NCPUS AllocTRES MaxRSS NTasks",
+    ),
     "two outputs": lambda rows: "$ sacct -o JobID,Elapsed\n" + joined(rows[:9]) + aligned(rows[8:]),
 }
 
