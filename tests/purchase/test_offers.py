@@ -271,6 +271,8 @@ def test_python_gives_the_commands_plan(cases, monkeypatch):
         ({"costs": {"support": 50000}}, "", "a part of the purchase"),
         ({"costs": {"switch": {"price": 1}}}, "", '"nodes"'),
         ({"node": {"price_per_hour": 3}}, "", "two offers"),
+        ({"node": {"power": 1.1}}, "", 'such as "1.1 kW"'),
+        ({"costs": {"switch": {"nodes": 32, "power": 0.7}}}, "", 'such as "0.7 kW"'),
     ],
 )
 def test_bad_terms_are_refused(cases, changes, words, said):

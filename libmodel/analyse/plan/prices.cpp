@@ -23,6 +23,9 @@ constexpr double kWattsOfCore = 5;
 constexpr double kWattsOfGpu = 500;
 constexpr double kNodeOverProcessors = 1.25;
 constexpr double kWattsOfBoard = 100;
+/// No node draws less than this part of what its processors suggest, and no switch fewer watts.
+constexpr double kLeastOfGuess = 0.01;
+constexpr double kLeastSwitchWatts = 5;
 
 double guess_power(const NodeGroup& group) {
   const CatalogueEntry* cpu = find_hardware(Hardware::Cpu, group.cpu.model).entry;
@@ -31,6 +34,14 @@ double guess_power(const NodeGroup& group) {
       cpu != nullptr && cpu->spec.power ? cpu->spec.power->value / cpu->cores : kWattsOfCore;
   const double of_gpu = gpu != nullptr && gpu->spec.power ? gpu->spec.power->value : kWattsOfGpu;
   return kNodeOverProcessors * (group.cores * of_core + group.gpus * of_gpu) + kWattsOfBoard;
+}
+
+/// A plain number is watts, but offers give kilowatts.
+void require_watts(const Machine& machine, std::string_view of, double power, double least) {
+  if (power == 0 || power >= least) return;
+  throw InputError(
+      fmt::format(R"({} of {} has a "power" of only {:g} W)", of, in_quotes(machine.name), power),
+      fmt::format(R"(give it with its unit, such as "{:g} kW")", power));
 }
 
 std::optional<double> over(const std::optional<double>& amount, double divisor) {
@@ -45,10 +56,12 @@ Prices::Prices(const Machine& machine, std::span<const Machine> rivals)
     : costs_(machine.costs),
       switch_price_(over(costs_.switch_price, costs_.switch_nodes)),
       switch_power_(over(costs_.switch_power, costs_.switch_nodes)) {
+  require_watts(machine, "a switch", costs_.switch_power.value_or(0), kLeastSwitchWatts);
   for (const NodeGroup& group : machine.groups) {
     Node& node =
         nodes_.emplace_back(group.price, group.price_per_hour, group.power, group.per_rack);
     if (is_rented(group)) continue;
+    require_watts(machine, "a node", group.power, kLeastOfGuess * guess_power(group));
     offered_ += group.count;
     const std::string which =
         machine.groups.size() > 1 ? "the nodes of " + in_quotes(group.name) : "its nodes";
