@@ -98,7 +98,7 @@ std::string memory_law(std::span<const Observation> observed, double base, doubl
         law.fit(observed, base, used);
         // Few programs copy their problem, and a halo looks much like a small copy.
         const double places = (&used - choices.data()) + in_blocks + 10 * used[1] +
-                              (b < 0 ? 25 : 4 * (b < 1)) +
+                              (b < 0 ? 25 : 8 * (b < 1)) +
                               10 * (a != usual && (a != 2 || !series.flat));
         if (law.misfit + kPerMemoryLaw * places >= least) continue;
         least = law.misfit + kPerMemoryLaw * places;

@@ -7,26 +7,43 @@
 
 #include <hlogn/error.hpp>
 #include <hlogn/matrix_cost.hpp>
+#include <hlogn/probed_relative.hpp>
 
 namespace hlogn {
 namespace {
 
-// All assumed.
+// Assumed, except where it says otherwise.
 
 /// A narrower format runs into the power limit sooner: its rate grows as its peak to this power.
 constexpr double kNarrowGain = 0.8;
 /// The edge of the tile of results that one multiprocessor works on, and the least for small ones.
 constexpr double kTileEdge = 128;
 constexpr double kSmallTileEdge = 32;
-/// Sums longer than this are split among idle multiprocessors.
-constexpr double kLongestUnsplitSum = 4096;
-/// The part of a product's memory traffic that its arithmetic does not hide.
-constexpr double kUnhiddenTraffic = 0.5;
-constexpr double kKernelRampSeconds = 3e-6;
-/// Attention loads its queries and stores its results in the time of this many keys.
-constexpr double kAttentionSetUpKeys = 128;
-/// The backward pass has five products to the forward's two, and adds up with atomics.
-constexpr double kBackwardOverForward = 2.5 / 0.9;
+
+struct ProductLosses {
+  /// Of the multiprocessors, in the last wave of tiles. Longer sums are split among those.
+  double idle;
+  double longest_unsplit_sum;
+  /// The parts of the memory traffic that the arithmetic does not hide.
+  double loads;
+  double stores;
+  double ramp_seconds;
+};
+constexpr ProductLosses kAssumedLosses{0.5, 4096, 0.5, 0.5, 3e-6};
+/// Rounded from a fit to configs/training/kernels.json.
+constexpr ProductLosses kMeasuredLosses{0.15, 8192, 0, 1, 2.4e-6};
+
+/// Rounded from fits to cuDNN's times on an H100.
+struct AttentionPass {
+  double work;
+  /// It loads its queries and stores its results in the time of this many keys.
+  double set_up_keys;
+  double ramp_seconds;
+};
+constexpr AttentionPass kUnmasked{1, 64, 6e-6};
+constexpr AttentionPass kForward{1, 128, 6e-6};
+/// It has five products to the forward's two, and adds up with atomics.
+constexpr AttentionPass kBackward{2.7, 400, 10e-6};
 
 bool is_product(MatrixShape::Kernel kernel) { return kernel == MatrixShape::Kernel::Product; }
 
@@ -73,13 +90,19 @@ MatrixCost::MatrixCost(const Processor& gpu, std::string_view format, Attention 
   attention_rate_ = usable * (portable ? units.portable_attention : units.attention);
   bandwidth_ = gpu.bandwidth.at(1, HUGE_VAL).value / gpu.bandwidth_gain;
   multiprocessors_ = units.multiprocessors;
-  for (const TimedShape& timed : units.timed) {
-    // The probes time the vendor's attention.
-    if (timed.format != format || (portable && !is_product(timed.shape.kernel))) {
-      continue;
-    }
-    corrections_.push_back({timed.shape.kernel, position_of(timed.shape),
-                            std::log(timed.seconds / assumed_seconds(timed.shape))});
+  const Processor* relative = probed_relative(gpu.model);
+  has_relative_ = relative != nullptr;
+  for (const auto& [shape, timed_format, seconds] : units.timed) {
+    // The probes time the vendor's attention, without a mask and on half of the keys.
+    if (timed_format != format || (portable && !is_product(shape.kernel))) continue;
+    const double assumed =
+        is_product(shape.kernel) ? product_seconds(shape) : attention_seconds(shape, false);
+    corrections_.push_back({shape.kernel, position_of(shape), std::log(seconds / assumed)});
+  }
+  was_probed_ = !corrections_.empty();
+  if (relative != nullptr && units.timed.empty() && (element_bytes_ == 2 || element_bytes_ == 1)) {
+    const char* const timed = element_bytes_ == 2 ? "bf16" : "fp8";
+    corrections_ = MatrixCost(*relative, timed, attention).corrections_;
   }
   peak_ *= gpu.flops_gain;
   product_rate_ *= gpu.flops_gain;
@@ -97,35 +120,33 @@ double MatrixCost::product_seconds(const MatrixShape& shape) const {
   const auto padded = [](double extent) {
     return rounded_up(extent, extent > kTileEdge ? kTileEdge / 2 : kSmallTileEdge);
   };
-  // On average, half of the multiprocessors have no tile in the last wave.
-  const double idle = multiprocessors_ / 2 * kTileEdge * kTileEdge;
+  const ProductLosses& losses = has_relative_ ? kMeasuredLosses : kAssumedLosses;
+  const double idle = losses.idle * multiprocessors_ * kTileEdge * kTileEdge;
   const double flops =
       2 * (shape.batch * padded(shape.m) * padded(shape.n) * rounded_up(shape.k, 16) +
-           idle * std::min(shape.k, kLongestUnsplitSum));
-  const double bytes = shape.batch * (element_bytes_ * shape.k * (shape.m + shape.n) +
-                                      std::max(element_bytes_, 2.0) * shape.m * shape.n);
-  const double traffic = bytes / bandwidth_;
-  return kKernelRampSeconds +
-         std::max(flops / product_rate_ + kUnhiddenTraffic * traffic, traffic) /
-             alignment_gain(shape);
+           idle * std::min(shape.k, losses.longest_unsplit_sum));
+  const double loads = shape.batch * element_bytes_ * shape.k * (shape.m + shape.n) / bandwidth_;
+  const double stores =
+      shape.batch * std::max(element_bytes_, 2.0) * shape.m * shape.n / bandwidth_;
+  const double computing = flops / product_rate_ + losses.loads * loads + losses.stores * stores;
+  return losses.ramp_seconds + std::max(computing, loads + stores) / alignment_gain(shape);
 }
 
 /// A query sees half of the keys, and half of the tile on the diagonal besides.
-double MatrixCost::attention_seconds(const MatrixShape& shape) const {
-  const double keys = shape.n / 2 + kTileEdge / 2 + kAttentionSetUpKeys;
-  const double queries = shape.batch * shape.m + multiprocessors_ / 2 * kTileEdge;
+double MatrixCost::attention_seconds(const MatrixShape& shape, bool masked) const {
+  const bool forward = shape.kernel == MatrixShape::Kernel::Attention;
+  const AttentionPass& pass = !forward ? kBackward : masked ? kForward : kUnmasked;
+  double scores = shape.batch * shape.m * (shape.n / 2 + pass.set_up_keys);
+  // The tiles that see all keys leave half of the multiprocessors idle at the end.
+  if (masked) scores += (shape.batch * shape.m + multiprocessors_ * shape.n) * kTileEdge / 2;
   // The softmax costs the same for each score, so it weighs more in narrow heads.
-  const double width = 0.75 * rounded_up(shape.k, 32) + 0.25 * std::max(shape.k, kTileEdge);
-  const double passes = shape.kernel == MatrixShape::Kernel::Attention ? 1 : kBackwardOverForward;
-  return kKernelRampSeconds + passes * 4 * queries * keys * width / attention_rate_;
-}
-
-double MatrixCost::assumed_seconds(const MatrixShape& shape) const {
-  return is_product(shape.kernel) ? product_seconds(shape) : attention_seconds(shape);
+  const double width = 0.65 * rounded_up(shape.k, 32) + 0.35 * std::max(shape.k, kTileEdge);
+  return pass.ramp_seconds + pass.work * 4 * scores * width / attention_rate_;
 }
 
 double MatrixCost::seconds(const MatrixShape& shape) const {
-  const double assumed = assumed_seconds(shape);
+  const double assumed =
+      is_product(shape.kernel) ? product_seconds(shape) : attention_seconds(shape, true);
   if (corrections_.empty()) return assumed;
   const Position here = position_of(shape);
   double sum = 0;

@@ -5,6 +5,7 @@
 #include <hlogn/json_reader.hpp>
 #include <hlogn/json_writer.hpp>
 #include <hlogn/matrix_units.hpp>
+#include <hlogn/probed_relative.hpp>
 
 namespace hlogn {
 namespace {
@@ -60,6 +61,25 @@ std::optional<MatrixUnits> matrix_units_of(const ProcessorSpec& gpu) {
   if (const auto own = assumed.at("models").find(entry->name)) read_assumptions(*own, units);
   if (!gpu.peer_bandwidth) units.switches_reduce = false;
   return units;
+}
+
+const Processor* probed_relative(std::string_view model) {
+  const CatalogueEntry* entry = find_hardware(Hardware::Gpu, model).entry;
+  if (entry == nullptr) return nullptr;
+  static const auto probed = [] {
+    const char* const name = "training/kernels.json";
+    const Field root = Field::parse(bundled_file(name).value(), name);
+    const CatalogueEntry& own = *find_hardware(Hardware::Gpu, root.at("gpu").text()).entry;
+    Processor gpu{.model = own.name};
+    gpu.bandwidth.insert({.value = {root.at("bandwidth").positive()}});
+    ProcessorSpec spec = own.spec;
+    spec.model = own.name;
+    MatrixUnits& units = gpu.matrix.emplace(matrix_units_of(spec).value());
+    for (const Field& item : root.at("timed").items())
+      units.timed.push_back(read_timed_shape(item));
+    return std::pair(own.family, gpu);
+  }();
+  return entry->family == probed.first ? &probed.second : nullptr;
 }
 
 MatrixUnits read_matrix_units(const Field& field) {

@@ -36,6 +36,7 @@ def test_kernels_and_copies_are_counted_exactly(hlogn, mpirun, build_dir):
     assert gpu["copies"]["h2d"]["bytes"] == PRODUCTS * 8 * 700
     assert {kernel["calls"] for kernel in gpu["kernels"].values()} == {PRODUCTS}
     assert PRODUCTS <= gpu["waits"]["calls"] < PRODUCTS + 20
+    assert gpu["turns"] == PRODUCTS
     assert sum(run["breakdown"].values()) == pytest.approx(run["seconds"])
 
 
@@ -43,7 +44,7 @@ def test_kernels_and_copies_are_counted_exactly(hlogn, mpirun, build_dir):
 def test_pytorchs_nccl_calls_and_memory_are_seen(hlogn, mode):
     if not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("no GPU")
-    launcher = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1"
+    launcher = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
     script = Path(__file__).with_name("training.py")
     hlogn.run("profile --out p --", sys.executable, *launcher.split(), script, mode)
 

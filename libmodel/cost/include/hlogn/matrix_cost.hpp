@@ -22,10 +22,11 @@ class MatrixCost {
   MatrixCost(const Processor& gpu, std::string_view format,
              Attention attention = Attention::Vendors);
 
-  /// By the assumed curves, corrected by the probed shapes that are nearest, if there are any.
+  /// By the assumed curves, corrected by the probed shapes that are nearest: the GPU's own, or else
+  /// those of a relative, if there are any.
   [[nodiscard]] double seconds(const MatrixShape& shape) const;
   [[nodiscard]] double peak() const { return peak_; }
-  [[nodiscard]] bool was_probed() const { return !corrections_.empty(); }
+  [[nodiscard]] bool was_probed() const { return was_probed_; }
 
  private:
   using Position = std::array<double, 5>;
@@ -37,8 +38,7 @@ class MatrixCost {
 
   [[nodiscard]] static Position position_of(const MatrixShape& shape);
   [[nodiscard]] double product_seconds(const MatrixShape& shape) const;
-  [[nodiscard]] double attention_seconds(const MatrixShape& shape) const;
-  [[nodiscard]] double assumed_seconds(const MatrixShape& shape) const;
+  [[nodiscard]] double attention_seconds(const MatrixShape& shape, bool masked) const;
 
   double peak_ = 0;
   double product_rate_ = 0;
@@ -46,6 +46,8 @@ class MatrixCost {
   double bandwidth_ = 0;
   double element_bytes_ = 2;
   double multiprocessors_ = 1;
+  bool has_relative_ = false;
+  bool was_probed_ = false;
   std::vector<Correction> corrections_;
 };
 
