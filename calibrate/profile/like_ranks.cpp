@@ -44,15 +44,7 @@ void define_computing(const ProfileSeries& series, const WorkGrowth& loop, Workl
   if (std::ranges::any_of(start, [](auto& one) { return one.value > 0; })) {
     const bool is_fixed = std::abs(slope_in_size(start)) < kLeastPart;
     const double power = is_fixed ? 0 : start_up_power(start, loop.growth.size_power);
-    WorkGrowth work = work_with_power(start, power);
-    // A lone rank whose loop did not show has only borrowed its start-up.
-    std::vector<Observation> seen = start;
-    const ProfilePoint& first = series.points.front();
-    if (!first.summary.loop_part) std::erase_if(seen, [](auto& one) { return one.ranks == 1; });
-    if (!seen.empty() && seen.front().ranks < seen.back().ranks) {
-      work.power = work_with_power(seen, power).power;
-    }
-    start_up = work.expression(series.size);
+    start_up = work_with_power(start, power).expression(series.size);
   }
   workload.let.emplace_back("start_up", start_up);
   workload.let.emplace_back("in_loop", loop.expression(series.size) +

@@ -219,6 +219,21 @@ std::optional<double> loop_part_by_lengths(const ProfileSeries& series) {
   return parts.empty() ? std::nullopt : std::optional(median(parts));
 }
 
+/// The part of a lone rank's computing that its start-up takes, if that divides among the ranks as
+/// it does between the next two runs.
+std::optional<double> start_of_lone_rank(const ProfileSeries& series, const ProfilePoint& lone) {
+  const auto seconds = series.by_ranks([&](const ProfilePoint& at) {
+    const double start = (1 - at.summary.loop_part.value_or(1)) * at.summary.compute;
+    return only_if(start > 0 && at.size == lone.size && at.tells_times, start);
+  });
+  if (lone.ranks > 1 || lone.summary.loop_part || seconds.size() < 2) return std::nullopt;
+  const auto [few, longer] = *seconds.begin();
+  const auto [more, shorter] = *std::next(seconds.begin());
+  const double power = std::clamp(std::log(longer / shorter) / std::log(more / few), 0.0, 1.0);
+  const double start = longer * std::pow(few, power);
+  return only_if(start < lone.summary.compute, start / lone.summary.compute);
+}
+
 }  // namespace
 
 int ranks_per_node(const ProfiledRun& run) {
@@ -269,6 +284,9 @@ void part_loop_from_start(ProfileSeries& series) {
       at_one = *own / (*own + (1 - *own) * point.length);
     }
     point.loop_part = at_one * point.length / (at_one * point.length + 1 - at_one);
+    if (const auto start = start_of_lone_rank(series, point); start && !measured) {
+      point.loop_part = 1 - *start;
+    }
   }
 }
 

@@ -100,9 +100,13 @@ MatrixCost::MatrixCost(const Processor& gpu, std::string_view format, Attention 
     corrections_.push_back({shape.kernel, position_of(shape), std::log(seconds / assumed)});
   }
   was_probed_ = !corrections_.empty();
-  if (relative != nullptr && units.timed.empty() && (element_bytes_ == 2 || element_bytes_ == 1)) {
+  if (relative != nullptr && relative != &gpu && (element_bytes_ == 2 || element_bytes_ == 1)) {
     const char* const timed = element_bytes_ == 2 ? "bf16" : "fp8";
-    corrections_ = MatrixCost(*relative, timed, attention).corrections_;
+    auto borrowed = MatrixCost(*relative, timed, attention).corrections_;
+    for (const Correction& own : corrections_) {
+      std::erase_if(borrowed, [&](const Correction& other) { return other.kernel == own.kernel; });
+    }
+    corrections_.insert(corrections_.end(), borrowed.begin(), borrowed.end());
   }
   peak_ *= gpu.flops_gain;
   product_rate_ *= gpu.flops_gain;

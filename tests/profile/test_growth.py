@@ -272,3 +272,39 @@ def test_even_and_odd_ranks_with_sites_of_their_own_are_alike(lab, hlogn):
         lab.add_unlike([(8 / ranks, own, {}) for own in sites])
     hlogn.run("profile p --save-workload w.json")
     assert "classes" not in json.loads((hlogn.folder / "w.json").read_text())
+
+
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_a_halo_is_no_copy_of_the_problem(lab, in_blocks):
+    def peak(ranks, edge):
+        halo = (edge / 100) ** 2 / ranks ** (1 if in_blocks else 2 / 3)
+        return 20 * MB + 800 * MB * (edge / 100) ** 3 / ranks + 300 * MB * halo
+
+    for ranks, edge in ((1, 100), (2, 100), (4, 60), (4, 100)):
+        held = {"memory": peak(ranks, edge), "base_memory": 20 * MB}
+        lab.add(ranks, 1e-6 * edge**3 / ranks, [], size=edge, **held)
+    assert lab.predict(64, "--set size=800")["rank_memory"] == near(peak(64, 800))
+
+
+def test_a_larger_share_is_as_slow_as_it_was_on_fewer_ranks(lab):
+    for ranks, edge, cost in ((1, 100, 1.5), (2, 100, 1.5), (4, 50, 1), (4, 100, 1)):
+        lab.add(ranks, cost * 1e-6 * edge**3 / ranks, [], size=edge)
+    assert lab.predict(4)["compute"] == near(0.25)
+    assert lab.predict(4, "--set size=200")["compute"] == near(1.5 * 2)
+    assert lab.predict(32, "--set size=200")["compute"] == near(0.25)
+
+
+def test_a_square_never_divides_a_third_axis(lab):
+    for ranks, side in ((2, 1000), (4, 500), (4, 1000)):
+        axes = ranks // 2
+        halo = send("halo", 100 * axes, 1000 * side / axes)
+        lab.add(ranks, 1e-6 * side**2 / ranks, [halo], size=side)
+    # Two axes, and an eighth of the side on each.
+    assert lab.predict(64)["communication"] == near(200 * 1e6 / 8 * 1e-9)
+
+
+def test_a_start_up_that_a_lone_rank_hides_is_still_serial(lab):
+    lab.add(1, 10, [])
+    for ranks in (2, 4):
+        lab.add_unlike(stepping(ranks, 100))
+    assert lab.predict(16)["compute"] == near(2 + 8 / 16)

@@ -299,3 +299,52 @@ def test_an_edited_script_is_another_program_unless_it_holds_the_size(lab, hlogn
     hlogn.run("profile p")
     lab.add(8, 1, [], script="a.py", script_digest="3")
     assert "run-4 of another" in hlogn.refusal("profile p")
+
+
+@pytest.mark.parametrize(("call", "exchanges"), [("Isend", 1), ("Send", 2)])
+def test_sending_left_beside_sending_right_is_one_exchange(lab, call, exchanges):
+    for ranks in (2, 4, 8):
+        right, left = send("right", 100, 1e6), send("left", 100, 1e6, ranks - 1)
+        lab.add_unlike(
+            [(8 / ranks, [own | {"call": call}], {}) for own in (right, left)] * (ranks // 2)
+        )
+    assert lab.predict(4)["communication"] == near(0.1 * exchanges)
+    assert lab.predict(64)["communication"] == near(0.2)
+
+
+@pytest.mark.parametrize(("compute", "left"), [(1, 0.1), (20, 0.5)])
+def test_waiting_that_crossing_messages_cause_is_left_to_the_machine(lab, compute, left):
+    # Calls take 1 ms at best, and 1.5 ms on average.
+    record = send("halo", 1000, 1e6, seconds=1.5e-3, sampled_ns=[1e6, 1e6, 2e6, 2e6])
+    for ranks in (2, 4):
+        lab.add(ranks, compute, [record])
+    assert lab.predict(4)["waiting"] == near(left)
+
+
+@pytest.mark.parametrize("told", [{}, {"turns": 100}])
+def test_a_blocking_copy_is_no_turn_on_the_gpu(lab, hlogn, told):
+    plain = profile_on_gpus(lab, hlogn, 1)
+    copies = {"calls": 300, "seconds": 0, "bytes": 3e8}
+    for file in hlogn.folder.glob("p/*/rank-*"):
+        rank = json.loads(file.read_text())
+        rank["gpu"] |= told | {"copies": {"h2d" if told else "h2d.pageable": copies}}
+        rank["gpu"]["waits"]["calls"] += 300
+        file.write_text(json.dumps(rank))
+    assert lab.predict(8)["launches"] == near(plain["launches"])
+
+
+def test_ranks_that_share_a_gpu_start_cuda_in_turn_and_stage_their_copies_at_once(lab, hlogn):
+    alone = profile_on_gpus(lab, hlogn, 1)
+    cluster = json.loads((hlogn.folder / "c.json").read_text())
+    cluster["nodes"][0]["cores"] = 2
+    hlogn.write("c.json", cluster)
+    hlogn.run("calibrate --cluster c.json --out m.json")
+    assert lab.predict(4, "--ranks-per-node 2")["communication"] == near(2 * alone["communication"])
+
+    def seconds(memory, ranks):
+        hlogn.write("w.json", {"steps": [{"copy": "h2d", "bytes": 1e9, "host_memory": memory}]})
+        asked = f"predict --machine m.json --workload w.json --nodes 1 --ranks-per-node {ranks}"
+        return hlogn.json(asked)["predictions"][0]["seconds"]
+
+    assert seconds("pinned", 2) == near(2 * seconds("pinned", 1))
+    assert seconds("pageable", 2) == near(seconds("pageable", 1))

@@ -4,39 +4,39 @@ import re
 import subprocess
 import sys
 import tarfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-#: The errors of the time and of the memory, in percent, as docs/evidence.md has them. Where a
-#: change moves one, judge it, and then write the new figure in both places.
+RUNS = ["nodes 8x1", "links 2x1", "links 4x1", "links 8x1", "size 4x1", "steps 4x1"]
+RUNS += ["fuller 4x2", "fuller 2x4", "fuller 1x8"]
+#: In percent: the errors of those runs' times, and the worst of the memory, as docs/evidence.md has
+#: them. Where a change moves one, judge it, and then write the new figure in both places.
 ERRORS = {
-    ("lj", "links"): (-3, 0),
-    ("lj", "size"): (43, -2),
-    ("lj", "steps"): (3, -1),
-    ("charges", "links"): (205, -1),
-    ("charges", "size"): (14, 32),
-    ("charges", "steps"): (42, -3),
-    ("water", "links"): (1, 1),
-    ("water", "size"): (44, 18),
-    ("water", "steps"): (6, -1),
-    ("meep", "links"): (-19, 2),
-    ("meep", "size"): (-2, -1),
-    ("meep", "steps"): (13, 2),
-    ("poisson", "links"): (-15, -2),
-    ("poisson", "size"): (-43, -4),
+    "lj": [-8, 0, 20, -3, 5, -2, -3, 1, 14, 3],
+    "charges": [12, 7, -27, 55, 20, -9, 17, 36, 23, 2],
+    "water": [-13, 0, 0, -20, -8, 3, -11, -13, -4, 18],
+    "meep": [-12, -2, -2, None, 5, 2, -18, None, -9, 2],
+    "poisson": [-8, 13, -19, -18, -10, None, -17, -10, -7, 11],
+    "comd": [-5, 5, 5, -6, 18, 3, -8, -10, 6, 7],
+    "clover": [9, 7, 11, 17, 6, 18, 2, 25, 2, 1],
+    "snap": [None, 9, 19, 17, -10, 3, None, None, 11, 6],
+    "miniamr": [None, -10, None, 36, 47, 7, 16, 11, 48, 4],
+    "tealeaf": [-4, -2, 6, 1, None, 13, -8, 2, 10, 2],
 }
 
 
 def test_the_recorded_programs_are_predicted_as_the_evidence_says(build_dir, tmp_path):
     with tarfile.open(ROOT / "tests/recordings/profiles.tar.xz") as archive:
         archive.extractall(tmp_path)
-    layouts = ["--profiled", "1,2", "--fast", "", "--slow", "2", "--fuller", ""]
     replay = [ROOT / "bench/profile/programs.py", "--keep", tmp_path, "--build", build_dir]
-    done = subprocess.run([sys.executable, *replay, *layouts], capture_output=True, text=True)
-    rows = re.findall(r"(\w+) +(\w+) +2x1:.*\), (\S+)%; memory ([^%]+)%", done.stdout)
-    found = {(name, kind): (float(time), float(memory)) for name, kind, time, memory in rows}
-    assert found == {key: pytest.approx(errors, abs=2) for key, errors in ERRORS.items()}, (
-        done.stderr
-    )
+    done = subprocess.run([sys.executable, *replay, "--replay"], capture_output=True, text=True)
+    times, memory = defaultdict(dict), defaultdict(list)
+    row = r"(\w+) +(\w+) +(\d+x\d+):.*\), (\S+)%; memory ([^%]+)%"
+    for name, kind, layout, of_time, of_memory in re.findall(row, done.stdout):
+        times[name][f"{kind} {layout}"] = float(of_time)
+        memory[name].append(abs(float(of_memory)))
+    found = {name: [*map(times[name].get, RUNS), max(memory[name])] for name in times}
+    assert found == {name: pytest.approx(own, abs=2) for name, own in ERRORS.items()}, done.stderr

@@ -1,3 +1,3 @@
-foreach(name transformer training_runs)
+foreach(name kernels transformer training_runs)
   hlogn_pytest(test_${name}.py LABEL training SHARED)
 endforeach()
