@@ -98,7 +98,7 @@ class Program:
         return [found[0][0] for found in json.loads(output_of(*peer, given=cases)).values()]
 
     def folder_of(self, kind: str, run: Run) -> Path:
-        return self.profiles.with_name(f"{self.name}-{kind}-{run.layout[0]}x{run.layout[1]}")
+        return Path(self.options.keep, f"{self.name}-{kind}-{run.layout[0]}x{run.layout[1]}")
 
     def judge(self, kind: str, run: Run) -> Result:
         nodes, each = run.layout
