@@ -1,10 +1,12 @@
 """The wheel of scripts/wheel works in a new environment, without the libraries of its build."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -57,6 +59,13 @@ def test_the_wheel_brings_the_package_the_commands_the_configs_and_the_libraries
     )
     run(sys.executable, "-m", "venv", "clean")
     (wheel,) = tmp_path.glob("dist/hlogn-*manylinux*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    bundled = " ".join(name for name in names if name.startswith("hlogn.libs/"))
+    assert "muparser" in bundled
+    assert not re.search("cholmod|spqr|sparse|blas|lapack|gfortran", bundled)
+    if shutil.which("dpkg-query") and "CONDA_PREFIX" not in os.environ:
+        notices = " ".join(name for name in names if "/licenses/bundled/" in name)
+        assert all(it in notices for it in ("ceres", "eigen", "glog", "icu", "muparser", "yaml"))
     run("clean/bin/pip", "install", "-q", "--no-compile", wheel)
 
     example = re.search("```python\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)[1]
@@ -70,6 +79,17 @@ def test_the_wheel_brings_the_package_the_commands_the_configs_and_the_libraries
     assert "archer2" in run_alone("hlogn", "list", "machines")
     expected = hlogn.json("predict --machine m.json --workload npb-cg --set class=C --nodes 4")
     assert float(seconds) == expected["predictions"][0]["seconds"]
+    # Each of the fits, since the wheel's Ceres has only its own dense solvers.
+    shutil.copytree(root / "notebooks", tmp_path, dirs_exist_ok=True)
+    cluster = json.loads((tmp_path / "training/h100.json").read_text())
+    hlogn.write("runs.json", cluster | {"measurements": ["training/made-up-runs.csv"]})
+    for line in (
+        f"calibrate --cluster {root}/bench/accuracy/5gbit-shared.json --out fit.json "
+        f"--measurements {root}/tests/recordings/5gbit-shared.jsonl",
+        "calibrate --cluster runs.json --out fit.json",
+        "extrapolate purchase/gromacs.csv --scaling strong --nodes 8 --machine purchase/today.json",
+    ):
+        run_alone("hlogn", *line.split())
     line = "hlogn report --machine m.json --workload npb-cg --out r.html --spreadsheet r.xlsx"
     run_alone(*line.split())
     assert "<svg" in (tmp_path / "r.html").read_text()
