@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -51,6 +52,24 @@ def testbed():
     if tried.returncode != 0:
         pytest.skip(f"no emulated cluster here: {tried.stderr.strip()}")
     return script
+
+
+@pytest.fixture(scope="session")
+def brief_bin(build_dir, tmp_path_factory):
+    """A folder like the build's bin/, whose hlogn-probe is tests/brief-probe."""
+    if not (build_dir / "bin/hlogn-probe").exists():
+        pytest.skip("built without MPI")
+    prefix = tmp_path_factory.mktemp("brief")
+    (prefix / "lib").symlink_to(build_dir / "lib")
+    folder = prefix / "bin"
+    folder.mkdir()
+    for program in (build_dir / "bin").iterdir():
+        # These two look for the others beside their own file.
+        place = shutil.copy if program.name in ("hlogn", "hlogn-calibrate") else os.symlink
+        place(program, folder / program.name)
+    (folder / "hlogn-probe").rename(folder / "real-probe")
+    shutil.copy(ROOT / "tests/brief-probe", folder / "hlogn-probe")
+    return folder
 
 
 @pytest.fixture
@@ -107,6 +126,12 @@ class Hlogn:
 @pytest.fixture
 def hlogn(build_dir, tmp_path):
     return Hlogn(build_dir / "bin" / "hlogn", tmp_path)
+
+
+@pytest.fixture
+def brief_probes(hlogn, brief_bin):
+    """The test's `hlogn` calibrates in a second or two."""
+    hlogn.program = brief_bin / "hlogn"
 
 
 def pytest_sessionfinish(session, exitstatus):

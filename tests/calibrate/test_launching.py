@@ -43,6 +43,7 @@ def test_this_machine_is_probed_and_its_samples_are_kept(hlogn, mpirun):
     ("fault", "said"),
     [("echo 'link is down' >&2; exit 3", "link is down"), ("exec sleep 600", "printed nothing")],
 )
+@pytest.mark.usefixtures("brief_probes")
 def test_a_probe_that_dies_or_hangs_is_resumed(hlogn, mpirun, fault, said):
     cluster_with(hlogn, mpirun, f'case "$*" in *collectives*) {fault};; esac', timeout=8)
     hlogn.write("m.json", "the old one")
@@ -62,6 +63,7 @@ def test_a_probe_that_dies_or_hangs_is_resumed(hlogn, mpirun, fault, said):
     assert json.loads((hlogn.folder / "m.json").read_text())["format"] == "hlogn-machine"
 
 
+@pytest.mark.usefixtures("brief_probes")
 def test_validate_predicts_then_runs_and_its_recording_replays(hlogn, mpirun):
     cluster_with(hlogn, mpirun, probes=QUICK | {"classes": ["S"]})
     done = hlogn.run("validate --cluster c.json --class S --mode mpi --json")

@@ -95,6 +95,7 @@ def test_a_submitted_calibration_comes_back_as_a_machine(hlogn, login):
     assert "no job is waiting" in login(*command, "--collect", status=2).stderr
 
 
+@pytest.mark.usefixtures("brief_probes")
 def test_the_documented_commands(hlogn, login):
     page = (Path(__file__).parents[2] / "docs/slurm.md").read_text()
     lines = page.split("```sh\n")[1].split("```")[0].splitlines()
@@ -110,6 +111,7 @@ def test_the_documented_commands(hlogn, login):
     assert hlogn.json("predict --machine mine.machine.json --collective barrier --nodes 2")
 
 
+@pytest.mark.usefixtures("brief_probes")
 def test_named_hosts_keep_their_groups(hlogn, login):
     groups = [
         {"name": n, "count": 1, "cores": 1, "hosts": [h]} for n, h in [("x", "c2"), ("y", "c1")]
@@ -121,6 +123,7 @@ def test_named_hosts_keep_their_groups(hlogn, login):
     assert [(host["host"], host["group"]) for host in hosts] == [("c2", "x"), ("c1", "y")]
 
 
+@pytest.mark.usefixtures("brief_probes")
 def test_ranks_follow_the_order_of_the_hosts(hlogn, login):
     write_cluster(hlogn, [{"count": 2, "cores": 1, "hosts": ["c2", "c1"]}])
     login("hlogn calibrate --cluster c.json")
@@ -134,6 +137,7 @@ def test_an_acceptance_test_comes_back_with_its_verdict(hlogn, login):
 
 
 @pytest.mark.parametrize("command", ["srun", "mpirun"])
+@pytest.mark.usefixtures("brief_probes")
 def test_inside_an_allocation_its_nodes_are_probed_and_nothing_is_submitted(hlogn, login, command):
     write_cluster(hlogn, [{"count": 500, "cores": 1}], command)
     done = login("salloc -p short -N 2 hlogn-calibrate --cluster c.json --json")

@@ -42,6 +42,8 @@ SMALLER = {
     "--size 384": "--size 48",
     "--columns 180000": "--columns 1800",
 }
+#: All other lines that probe do so briefly.
+PROBES_IN_FULL = "hlogn-calibrate"
 NEEDS_A_GPU = re.compile("--mode (cuda|hybrid)|--series nccl|nccl.jsonl")
 #: A verdict on this machine's noise is no fault of the command.
 JUDGES = ("hlogn accept", "hlogn compare")
@@ -65,7 +67,7 @@ LINES = [(p, line) for p in PAGES if p.name not in OTHER_PAGES for line in lines
 
 
 @pytest.fixture(scope="module")
-def inputs(build_dir, data, tmp_path_factory):
+def inputs(build_dir, brief_bin, data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     docs = ROOT / "docs"
     heat, coupled = blocks(docs / "workloads.md", "json")
@@ -105,17 +107,17 @@ def inputs(build_dir, data, tmp_path_factory):
     (folder / "vendor-logs").mkdir()
     shutil.copy(folder / "osu_latency.txt", folder / "vendor-logs")
     (folder / "notebooks").symlink_to(ROOT / "notebooks")
-    (folder / "build-probes").symlink_to(build_dir / "bin")
+    (folder / "build-probes").symlink_to(brief_bin)
     return folder
 
 
 @pytest.fixture(scope="module")
-def environment(build_dir, data, mpirun, tmp_path_factory):
+def environment(brief_bin, data, mpirun, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     packed = (data / "radiation/rrtmgp-gas-lw-g256-f32.nc.xz").read_bytes()
     (home / "g256.nc").write_bytes(lzma.decompress(packed))
     return os.environ | {
-        "PATH": f"{build_dir}/bin:{os.environ['PATH']}",
+        "PATH": f"{brief_bin}:{os.environ['PATH']}",
         "HOME": str(home),
         "HLOGN_RRTMGP_COEFFICIENTS": str(home / "g256.nc"),
         "OMP_WAIT_POLICY": "passive",
@@ -146,7 +148,7 @@ def folder_of(inputs, tmp_path_factory):
     [(page, line) for page, line in LINES if page.name != "monitor.md"],
     ids=lambda value: value.name if isinstance(value, Path) else value[:40],
 )
-def test_a_line_runs(page, line, folder_of, environment):
+def test_a_line_runs(page, line, folder_of, environment, build_dir):
     for start, why in NOT_RUN.items():
         if line.startswith(start):
             pytest.skip(f"{start.strip()}: {why}")
@@ -156,6 +158,8 @@ def test_a_line_runs(page, line, folder_of, environment):
         pytest.skip("needs a GPU")
     if " lmp " in line and not shutil.which("lmp"):
         pytest.skip("no LAMMPS")
+    if line.partition("#")[0].strip() == PROBES_IN_FULL:
+        line = f"{build_dir}/bin/{line}"
     done = subprocess.run(
         ["bash", "-ec", line], cwd=folder_of(page), env=environment, capture_output=True, text=True
     )

@@ -5,7 +5,9 @@ import pytest
 
 def test_runs_give_rates_for_predict_scale_and_report(radiation, hlogn):
     hlogn.write("run.jsonl", radiation.run("--columns 200 --layers 30 --json").stdout)
-    seconds = hlogn.json("import run.jsonl")["measurements"][1]["seconds"]
+    measured = hlogn.json("import run.jsonl")["measurements"][1]
+    # The time that other tests took from the run is not part of its rate.
+    seconds = measured["seconds"] * (1 - measured.get("lost", 0))
     cluster = {"nodes": [{"count": 8, "cores": 1}], "measurements": [{"file": "run.jsonl"}]}
     network = {"latency": "1 us", "bandwidth": "1 GB/s"}
     hlogn.write("c.json", cluster | {"published": {"network": network}})
@@ -19,6 +21,7 @@ def test_runs_give_rates_for_predict_scale_and_report(radiation, hlogn):
     assert "radiation" in (hlogn.folder / "r.html").read_text()
 
 
+@pytest.mark.usefixtures("brief_probes")
 def test_validate_runs_it(radiation, hlogn, mpirun, monkeypatch):
     monkeypatch.setenv("HLOGN_RRTMGP_COEFFICIENTS", str(radiation.coefficients))
     cluster = {"nodes": [{"count": 1, "cores": 1, "gpus": 0}], "launcher": mpirun[0]}

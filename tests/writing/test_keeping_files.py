@@ -56,6 +56,7 @@ def test_a_machine_of_unknown_origin_is_kept(inputs):
     assert json.loads((inputs.folder / "c.machine.json.1").read_text()) == machine
 
 
+@pytest.mark.usefixtures("brief_probes")
 def test_a_journal_has_one_writer_keeps_its_mode_and_holds_no_launcher(probing, mpirun):
     script = 'touch started; while [ ! -e go ]; do sleep 0.05; done; shift; exec "$@"'
     cluster = json.loads((probing.folder / "here.json").read_text())
