@@ -65,12 +65,12 @@ bool finds_the_breaks(const Curve& curve, double one_sample) {
 
 /// Exchanges over TCP: the two sizes that bracket the jump at 64 KiB make a line of 52 ns a byte.
 TEST(FitCurve, TheSlopeOfAJumpIsNotCarriedOn) {
-  const std::vector<Timing> timings{
-      {12288, 20 * kUs},   {16384, 27 * kUs},    {24576, 40 * kUs},    {28672, 48 * kUs},
-      {32768, 58 * kUs},   {49152, 109 * kUs},   {57344, 121 * kUs},   {61440, 123 * kUs},
-      {63488, 121 * kUs},  {64512, 151 * kUs},   {65536, 204 * kUs},   {98304, 277 * kUs},
-      {131072, 382 * kUs}, {196608, 540 * kUs},  {229376, 669 * kUs},  {262144, 796 * kUs},
-      {393216, 1163 * kUs}};
+  const std::vector<Timing> timings{{12288, 20 * kUs},   {16384, 27 * kUs},   {24576, 40 * kUs},
+                                    {28672, 48 * kUs},   {32768, 58 * kUs},   {49152, 109 * kUs},
+                                    {57344, 121 * kUs},  {61440, 123 * kUs},  {63488, 121 * kUs},
+                                    {64512, 151 * kUs},  {65536, 204 * kUs},  {98304, 277 * kUs},
+                                    {131072, 382 * kUs}, {196608, 540 * kUs}, {229376, 669 * kUs},
+                                    {262144, 796 * kUs}, {393216, 1163 * kUs}};
   const Curve stored{.ranges = {{1, 63488, {8 * kUs}, {1.8 * kNs}},
                                 {63993, 65536, {124 * kUs}, {52 * kNs}},
                                 {98304, 393216, {277 * kUs}, {3 * kNs}}}};
