@@ -10,7 +10,7 @@ class DeviceTimer {
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
   template <class Enqueue>
-  double seconds(Enqueue enqueue) {
+  double seconds(const Enqueue& enqueue) {
     platform::check_cuda(cudaEventRecord(start_.get(), stream()));
     enqueue();
     platform::check_cuda(cudaEventRecord(stop_.get(), stream()));
