@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <hlogn/units.hpp>
+
 #include "read/text/words.hpp"
 
 namespace hlogn {

@@ -2,6 +2,7 @@
 
 #include <hlogn/machine.hpp>
 #include <hlogn/measurements.hpp>
+#include <hlogn/workload.hpp>
 
 #include "workload/scope.hpp"
 
