@@ -8,11 +8,6 @@
 namespace hlogn {
 namespace {
 
-GpuProfile::Sum copies_of(const GpuProfile& gpu, const std::string& path) {
-  const auto found = gpu.copies.find(path);
-  return found == gpu.copies.end() ? GpuProfile::Sum{} : found->second;
-}
-
 double turns_of(const GpuProfile& gpu) { return std::max(gpu.turns, 1.0); }
 
 /// `per_length` divides a figure that grows with the steps by them.
@@ -53,15 +48,15 @@ std::string law_of(const ProfileSeries& series, std::span<const GrowthLaw> laws,
 /// Copies that are too few to be the loop's bring the problem in, or the result out.
 bool copies_in_loop(const ProfileSeries& series, const std::string& path) {
   const RunSummary& last = series.last().summary;
-  return 2 * copies_of(last.gpu, path).calls >= last.turns;
+  return 2 * last.gpu.copies_on(path).calls >= last.turns;
 }
 
 /// `step` takes the bytes of one.
 void add_copies(const ProfileSeries& series, const std::string& path, auto step, Steps& all) {
   const std::string count = law_of(series, count_laws(series.flat), copies_in_loop(series, path),
-                                   [&](auto& gpu) { return copies_of(gpu, path).calls; });
+                                   [&](auto& gpu) { return gpu.copies_on(path).calls; });
   const std::string bytes = law_of(series, copy_size_laws(series.flat), false, [&](auto& gpu) {
-    return copies_of(gpu, path).bytes / std::max(copies_of(gpu, path).calls, 1.0);
+    return gpu.copies_on(path).bytes / std::max(gpu.copies_on(path).calls, 1.0);
   });
   if (!bytes.empty()) all.push_back({steps::Repeat{.count = whole(count), .body = {step(bytes)}}});
 }
@@ -100,7 +95,7 @@ Steps gpu_steps(const ProfileSeries& series, const Steps& traffic, Workload& wor
     }
     (path == "h2d" ? turn.copy_in : turn.copy_out) =
         law_of(series, copy_size_laws(series.flat), false,
-               [&](auto& gpu) { return copies_of(gpu, path).bytes / turns_of(gpu); });
+               [&](auto& gpu) { return gpu.copies_on(path).bytes / turns_of(gpu); });
   }
   all.insert(all.begin(), Step{steps::Repeat{.count = "gpu_turns", .body = {Step{turn}}}});
 
@@ -111,7 +106,7 @@ Steps gpu_steps(const ProfileSeries& series, const Steps& traffic, Workload& wor
       return Step{
           steps::Exchange{.bytes = bytes, .memory = MemoryKind::GpuAware, .unnamed = {node}}};
     }
-    const GpuProfile::Sum copies = copies_of(last, "p2p");
+    const GpuProfile::Sum copies = last.copies_on("p2p");
     return Step{steps::Compute{
         .kernel = "copies between a rank's GPUs",
         .seconds = fmt::format("{:.4g} * {}", copies.seconds / std::max(copies.bytes, 1.0), bytes),

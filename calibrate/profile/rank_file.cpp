@@ -85,12 +85,9 @@ GpuProfile read_gpu(const Field& field) {
   }
   for (const Field& copy : field.at("copies").members()) gpu.copies[copy.key()] = sum(copy);
   // Where a file lacks them: a pageable copy is a wait of its own, and only a result needs kernels.
-  const auto copies = [&](const char* path) {
-    return gpu.copies.contains(path) ? gpu.copies[path].calls : 0;
-  };
-  const double results = std::min(copies("d2h.pageable"), gpu.waits.calls);
+  const double results = std::min(gpu.copies_on("d2h.pageable").calls, gpu.waits.calls);
   gpu.turns = field.non_negative_or(
-      "turns", std::max(gpu.waits.calls - copies("h2d.pageable") - results, results));
+      "turns", std::max(gpu.waits.calls - gpu.copies_on("h2d.pageable").calls - results, results));
   return gpu;
 }
 

@@ -222,11 +222,12 @@ std::optional<double> loop_part_by_lengths(const ProfileSeries& series) {
 /// The part of a lone rank's computing that its start-up takes, if that divides among the ranks as
 /// it does between the next two runs.
 std::optional<double> start_of_lone_rank(const ProfileSeries& series, const ProfilePoint& lone) {
+  if (lone.ranks > 1 || lone.summary.loop_part) return std::nullopt;
   const auto seconds = series.by_ranks([&](const ProfilePoint& at) {
     const double start = (1 - at.summary.loop_part.value_or(1)) * at.summary.compute;
     return only_if(start > 0 && at.size == lone.size && at.tells_times, start);
   });
-  if (lone.ranks > 1 || lone.summary.loop_part || seconds.size() < 2) return std::nullopt;
+  if (seconds.size() < 2) return std::nullopt;
   const auto [few, longer] = *seconds.begin();
   const auto [more, shorter] = *std::next(seconds.begin());
   const double power = std::clamp(std::log(longer / shorter) / std::log(more / few), 0.0, 1.0);

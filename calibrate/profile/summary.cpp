@@ -124,10 +124,8 @@ GpuProfile mean_gpu(const ProfiledRun& run, double seconds) {
     mean.memory = std::max(mean.memory, gpu.memory);
   }
   // A long kernel's time includes the turns of the others on its GPU.
-  const auto within = mean.copies.find("d2d");
-  mean.lone_seconds = std::min(
-      mean.all_kernels().seconds + (within == mean.copies.end() ? 0 : within->second.seconds),
-      seconds / mean.sharers);
+  mean.lone_seconds =
+      std::min(mean.all_kernels().seconds + mean.copies_on("d2d").seconds, seconds / mean.sharers);
   return mean;
 }
 
@@ -228,6 +226,11 @@ GpuProfile::Sum GpuProfile::all_kernels() const {
   Sum all;
   for (const auto& kernel : kernels) all.add(kernel.second);
   return all;
+}
+
+GpuProfile::Sum GpuProfile::copies_on(const std::string& path) const {
+  const auto found = copies.find(path);
+  return found == copies.end() ? Sum{} : found->second;
 }
 
 double RunSummary::ratio() const {

@@ -93,20 +93,24 @@ class TrafficFit {
     if (last.strided) group.stride = "ranks / " + members;
   }
 
+  /// By the ranks, in the runs in which the site has traffic.
+  [[nodiscard]] std::map<double, double> parts_of(const CallSite& site,
+                                                  double CallSite::Seen::* part) const {
+    return series_.by_ranks(of(site, [part](auto& seen, auto& at) {
+      return only_if(seen.count > 0 && at.run->ranks > 1, seen.*part);
+    }));
+  }
+
   /// A rank sends to itself along an axis that is not divided yet, which the next doubling divides.
   [[nodiscard]] std::string remote_part(const CallSite& site) const {
-    std::map<double, double> parts = series_.by_ranks(of(site, [](auto& seen, auto& at) {
-      return only_if(seen.count > 0 && at.run->ranks > 1, seen.remote);
-    }));
+    std::map<double, double> parts = parts_of(site, &CallSite::Seen::remote);
     if (series_.last().ranks < kFullGrid) parts[std::max(2 * series_.last().ranks, kFullGrid)] = 1;
     return through(parts);
   }
 
   /// By 27 ranks, any grid has some with a neighbour on both sides.
   [[nodiscard]] std::string part_alone(const CallSite& site) const {
-    std::map<double, double> parts = series_.by_ranks(of(site, [](auto& seen, auto& at) {
-      return only_if(seen.count > 0 && at.run->ranks > 1, seen.alone);
-    }));
+    std::map<double, double> parts = parts_of(site, &CallSite::Seen::alone);
     parts[std::max(2 * series_.last().ranks, 27.0)] = 1;
     return through(parts);
   }

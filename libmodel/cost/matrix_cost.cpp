@@ -88,7 +88,7 @@ MatrixCost::MatrixCost(const Processor& gpu, std::string_view format, Attention 
   const bool portable = attention == Attention::Portable;
   product_rate_ = usable * units.products;
   attention_rate_ = usable * (portable ? units.portable_attention : units.attention);
-  bandwidth_ = gpu.bandwidth.at(1, HUGE_VAL).value / gpu.bandwidth_gain;
+  bandwidth_ = gpu.bandwidth.at(1, kUncached).value / gpu.bandwidth_gain;
   multiprocessors_ = units.multiprocessors;
   const Processor* relative = probed_relative(gpu.model);
   has_relative_ = relative != nullptr;

@@ -35,13 +35,17 @@ struct Scored {
 
 class Search {
  public:
-  Search(const Run& wanted, const Framework& framework, const Belief& belief, const Rates& rates,
-         Site& site)
-      : wanted_(wanted), framework_(framework), belief_(belief), rates_(rates), site_(site) {}
-
   /// With `launchable`, only among the layouts that the framework's launcher takes.
-  Found run(bool launchable) {
-    launchable_ = launchable;
+  Search(const Run& wanted, const Framework& framework, const Belief& belief, const Rates& rates,
+         Site& site, bool launchable)
+      : wanted_(wanted),
+        framework_(framework),
+        belief_(belief),
+        rates_(rates),
+        site_(site),
+        launchable_(launchable) {}
+
+  Found run() {
     const Count gpus = site_.gpus();
     Run run = wanted_;
     const Counts tps = options(wanted_.tp, std::gcd(gpus, run.heads), kMostTp);
@@ -157,9 +161,9 @@ class Search {
   const Belief& belief_;
   const Rates& rates_;
   Site& site_;
+  const bool launchable_;
   std::vector<Scored> best_;
   int tried_ = 0;
-  bool launchable_ = true;
 };
 
 }  // namespace
@@ -171,7 +175,7 @@ Found search_layouts(const Run& wanted, const Framework& framework, const Belief
                      "give the sequences of a step, as in --set global_batch=1024");
   }
   for (const bool launchable : {true, false}) {
-    Found found = Search(wanted, framework, belief, rates, site).run(launchable);
+    Found found = Search(wanted, framework, belief, rates, site, launchable).run();
     if (!found.runs.empty()) return found;
   }
   // What is wrong with the plainest layout names the nearest that works.

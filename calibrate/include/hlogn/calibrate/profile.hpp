@@ -88,6 +88,8 @@ struct GpuProfile {
   double lone_seconds = 0;
 
   [[nodiscard]] Sum all_kernels() const;
+  /// Zeros for a path that it did not use.
+  [[nodiscard]] Sum copies_on(const std::string& path) const;
 };
 
 /// The loop in which a rank computes most.
