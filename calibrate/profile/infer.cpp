@@ -34,7 +34,7 @@ std::string define_size(const ProfileSeries& series, Workload& workload) {
   const ProfiledRun& last = *series.last().run;
   if (last.size == 0 && !series.has_one_scale()) return "0";
   if (last.size == 0) {
-    const bool weak = last.tool == "Kineto";
+    const bool weak = last.data_parallel;
     workload.parameters.push_back(
         choice_of("scaling", weak ? "weak" : "strong", "weak", {{"strong", 0}, {"weak", 1}}));
     workload.let.emplace_back(series.size, fmt::format("weak ? ranks / {} : 1", last.ranks));
@@ -106,7 +106,7 @@ void note_limits(const ProfileSeries& series, const InferredSteps& found,
                     "changes with scale by no simple law, so beyond the profiles it is less sure.",
                     found.irregular, 100 * found.irregular_part));
   }
-  if (last.ranks < kFullGrid && last.tool != "Kineto") {
+  if (last.ranks < kFullGrid && !last.data_parallel) {
     notes.emplace_back(
         "Fewer than 8 ranks cannot show whether the program divides a third axis; "
         "for larger jobs, add a profile on 8.");
@@ -138,8 +138,10 @@ Workload infer_workload(const Profiles& profiles) {
   std::vector<std::string> notes;
   ProfileSeries series = series_of(profiles, notes);
   const TimedOn timed_on = fit_timed_on(series, profiles.machine);
-  bool unlike = false;
-  std::optional<InferredSteps> found = steps_of_unlike_ranks(series, notes, unlike);
+  const RankClasses classes(*series.last().run);
+  std::optional<InferredSteps> found =
+      classes.size() > 1 ? steps_of_unlike_ranks(series, classes, notes) : std::nullopt;
+  const bool thin = series.uses_crowded || (classes.size() > 1 && !found);
   if (!found) {
     found = steps_of_like_ranks(series);
     add_waiting(
@@ -151,8 +153,7 @@ Workload infer_workload(const Profiles& profiles) {
   if (timed_on.slowdown_deviation > kThinEvidence) {
     notes.emplace_back(
         "The work grew as the node filled, which may be the memory bus or serial work. The "
-        "interval "
-        "holds both; to tell them apart, profile the same ranks on more nodes.");
+        "interval holds both; to tell them apart, profile the same ranks on more nodes.");
   }
 
   Workload workload = std::move(found->workload);
@@ -167,7 +168,6 @@ Workload infer_workload(const Profiles& profiles) {
   const std::string longer = define_steps(series, workload);
   const double timed_ranks =
       std::ranges::max(series.points, {}, [](auto& at) { return at.tells_times * at.ranks; }).ranks;
-  const bool thin = series.uses_crowded || unlike;
   const double per_doubling = deviation::kPerProfileDoubling + found->irregular_part / 2;
   // What was put down to fuller nodes may instead go on growing with the ranks, and ever faster.
   const double by_ranks =
@@ -194,9 +194,10 @@ Workload infer_workload(const Profiles& profiles) {
 
 Workload load_or_infer_workload(const std::string& name) {
   std::error_code ignored;
-  const bool is_profile = std::ranges::count(builtin_workloads(), name) == 0 &&
-                          (std::filesystem::is_directory(name, ignored) || is_report(name));
-  return is_profile ? infer_workload(load_profiles(name)) : load_workload(name);
+  if (std::ranges::count(builtin_workloads(), name) > 0) return load_workload(name);
+  if (std::filesystem::is_directory(name, ignored)) return infer_workload(load_profiles(name));
+  const Profiles report{name, read_reports({name})};
+  return report.runs.empty() ? load_workload(name) : infer_workload(report);
 }
 
 }  // namespace hlogn

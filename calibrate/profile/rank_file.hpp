@@ -6,8 +6,6 @@
 
 namespace hlogn {
 
-inline constexpr int kMostProfiledRanks = 1 << 24;
-
 [[nodiscard]] RankProfile read_rank(const Field& root, int ranks);
 
 }  // namespace hlogn

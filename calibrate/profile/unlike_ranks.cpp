@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "profile/rank_classes.hpp"
 #include "profile/stated_times.hpp"
 #include "profile/traffic_steps.hpp"
 
@@ -310,10 +309,8 @@ class UnlikeRanks {
 }  // namespace
 
 std::optional<InferredSteps> steps_of_unlike_ranks(const ProfileSeries& series,
-                                                   std::vector<std::string>& notes, bool& unlike) {
-  const RankClasses classes(*series.last().run);
-  unlike = classes.size() > 1;
-  if (!unlike) return std::nullopt;
+                                                   const RankClasses& classes,
+                                                   std::vector<std::string>& notes) {
   ProfileSeries parted = series;
   std::vector<std::string> left_out;
   std::erase_if(parted.points, [&](const ProfilePoint& point) {
@@ -331,7 +328,6 @@ std::optional<InferredSteps> steps_of_unlike_ranks(const ProfileSeries& series,
     return std::nullopt;
   }
   notes.insert(notes.end(), left_out.begin(), left_out.end());
-  unlike = false;
   return UnlikeRanks(std::move(parted), classes).describe(notes);
 }
 

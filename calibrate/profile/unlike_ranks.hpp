@@ -2,13 +2,14 @@
 #pragma once
 
 #include "profile/like_ranks.hpp"
+#include "profile/rank_classes.hpp"
 
 namespace hlogn {
 
-/// With their waiting. Empty if the ranks are alike, or the runs cannot tell more; a note then
-/// says so, and `unlike` is set.
+/// With their waiting. `classes` are those of the last run. Empty if the runs cannot tell them
+/// apart; a note then says so.
 [[nodiscard]] std::optional<InferredSteps> steps_of_unlike_ranks(const ProfileSeries& series,
-                                                                 std::vector<std::string>& notes,
-                                                                 bool& unlike);
+                                                                 const RankClasses& classes,
+                                                                 std::vector<std::string>& notes);
 
 }  // namespace hlogn

@@ -48,8 +48,9 @@ std::string path_of_copy(std::string_view name) {
 class KinetoTrace {
  public:
   explicit KinetoTrace(const Field& root) : root_(root) {
+    run_.data_parallel = true;
     if (const auto job = root.find("distributedInfo")) {
-      run_.ranks = job->integer_or("world_size", 1, 1, 1 << 24);
+      run_.ranks = job->integer_or("world_size", 1, 1, kMostProfiledRanks);
       rank_.rank = job->integer_or("rank", 0, 0, run_.ranks - 1);
     }
     for (const Field& event : root.at("traceEvents").items()) {

@@ -17,6 +17,8 @@
 
 namespace hlogn {
 
+inline constexpr int kMostProfiledRanks = 1 << 24;
+
 /// One rank's calls at one site, of about one size. docs/profiling.md defines the members.
 struct SiteRecord {
   std::string site;
@@ -120,6 +122,8 @@ struct ProfiledRun {
   std::string name;
   /// Empty for hlogn's own profiler.
   std::string tool;
+  /// Each rank has a copy of a model and its own batch, in place of a part of a grid.
+  bool data_parallel = false;
   std::string program;
   double program_bytes = 0;
   /// What the program runs, if it is an interpreter.
