@@ -58,6 +58,16 @@ def test_the_fit_shows_its_measurements_switches_and_residuals(probed):
     )
 
 
+def test_a_steep_range_is_not_drawn_beyond_its_measurements():
+    steep = {"from": 1, "measured_to": 1024, "base": 1e-6, "per_byte": 1e-9}
+    ranges = [steep, {"from": 65536, "measured_to": 2**24, "base": 4e-6, "per_byte": 1e-12}]
+    ax = package.plots.fit({"ranges": ranges, "provenance": "published"})
+    (gap,) = (line for line in ax.lines if line.get_linestyle() == "--")
+    assert gap.get_xdata() == pytest.approx([1024, 65536])
+    assert gap.get_ydata() == pytest.approx([2.023e-6, 4e-6])
+    assert max(ax.lines[0].get_ydata()) == pytest.approx(2.023e-6)
+
+
 def test_constant_r_sensitivities_and_cost(machine):
     scaling = package.scale(machine, "stencil", [8, 64], base_nodes=4)
     assert drawn(scaling.plot("constant_r"), "keeps R") == [256, *scaling.size]

@@ -51,9 +51,15 @@ def fit(
     lower = shared.residuals or ax
     name = label or ("fit" if sizes.size else curve["provenance"])
     apart = label or beside_others or name
-    for piece, end in zip(pieces, ends, strict=True):
-        along = np.geomspace(piece["from"], end)
-        (line,) = ax.plot(along, _on_line(piece, along), color=style["color"])
+    for piece, end, after in zip(pieces, ends, [*pieces[1:], None], strict=True):
+        # Nothing was measured between two ranges, and a steep one would overshoot the next.
+        last = piece.get("measured_to", end) if after else end
+        along = np.geomspace(piece["from"], np.clip(last, piece["from"], end))
+        times = _on_line(piece, along)
+        (line,) = ax.plot(along, times, color=style["color"])
+        if after and along[-1] < end:
+            gap = ([along[-1], end], [times[-1], after["base"]])
+            ax.plot(*gap, "--", color=style["color"], linewidth=0.8)
         if piece is pieces[0]:
             shared.name(line, name, apart)
     for switch in starts[1:] if shared.series == 1 else ():
