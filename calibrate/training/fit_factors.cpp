@@ -33,6 +33,11 @@ constexpr double kCorrelationOfAlike = 0.15;
 constexpr std::size_t kMostCompared = 500;
 /// Assumed: of the logarithm of a scatter, before the runs.
 constexpr double kSpreadOfScatter = 0.4;
+/// Assumed: a fit has left its runs behind if they lie so far from it, in the logarithm; and
+/// how far a whole software may be from the priors'.
+constexpr double kLeftBehind = 0.05;
+constexpr double kMostFaster = 1.3;
+constexpr double kMostSlower = 4;
 
 /// What one run says of the factors.
 struct Observation {
@@ -117,8 +122,9 @@ class PriorCost final : public ceres::SizedCostFunction<kFactorCount, kFactorCou
 
 class FactorFit {
  public:
-  FactorFit(const training::Runs& runs, std::span<const TrainingEvidence> evidence)
-      : runs_(runs), priors_(runs.priors()), scatter_(priors_.scatter) {
+  FactorFit(const training::Runs& runs, std::span<const TrainingEvidence> evidence,
+            const training::Priors& priors)
+      : runs_(runs), priors_(priors), scatter_(priors_.scatter) {
     using enum Observation::Of;
     for (const TrainingEvidence& run : evidence) {
       if (run.seconds > 0) seen_.push_back({Seconds, &run});
@@ -128,10 +134,10 @@ class FactorFit {
       }
     }
     for (const Observation::Of kind : {Seconds, Peak, Fitting, Failing}) weigh(kind);
+    rescale();
   }
 
   TrainingFit run() {
-    rescale();
     solve_from_several_starts();
     for (int round = 0; round < 2; ++round) {
       rescale();
@@ -143,7 +149,28 @@ class FactorFit {
     return summary();
   }
 
+  /// The logarithm by which the timed runs take longer than the present factors say: its median,
+  /// and the mean of its size.
+  [[nodiscard]] double shortfall() const {
+    const std::vector<double> all = residuals_of_times();
+    return all.empty() ? 0 : -median(all);
+  }
+  [[nodiscard]] double misfit() const {
+    const std::vector<double> all = residuals_of_times();
+    double mean = 0;
+    for (const double residual : all) mean += std::abs(residual) / all.size();
+    return mean;
+  }
+
  private:
+  [[nodiscard]] std::vector<double> residuals_of_times() const {
+    std::vector<double> all;
+    for (std::size_t i = 0; i < seen_.size(); ++i) {
+      if (seen_[i].of == Observation::Of::Seconds) all.push_back(residuals_[i]);
+    }
+    return all;
+  }
+
   /// The model errs alike in runs that follow the factors alike, so each counts for less the more
   /// such there are. Repeats, which it cannot tell apart, count as one.
   void weigh(Observation::Of kind) {
@@ -297,6 +324,10 @@ class FactorFit {
     }
     fit.timed_runs = static_cast<int>(errors.size());
     if (!errors.empty()) fit.median_error = median(errors);
+    // The interval must reach runs that the fit could not follow.
+    const double unexplained = std::min(std::abs(shortfall()), 1.0);
+    fit.compute_scatter = std::max(fit.compute_scatter, unexplained);
+    fit.overhead_scatter = std::max(fit.overhead_scatter, unexplained);
     return fit;
   }
 
@@ -313,7 +344,23 @@ class FactorFit {
 }  // namespace
 
 TrainingFit fit_factors(const training::Runs& runs, std::span<const TrainingEvidence> evidence) {
-  return FactorFit(runs, evidence).run();
+  training::Priors priors = runs.priors();
+  FactorFit near_priors(runs, evidence, priors);
+  const double shift =
+      std::clamp(near_priors.shortfall(), -std::log(kMostFaster), std::log(kMostSlower));
+  const TrainingFit fit = near_priors.run();
+  if (near_priors.misfit() < kLeftBehind) return fit;
+  // The fit took runs for disturbed. They may instead show a software that is slower or faster in
+  // all than its priors allow, and then it is not known in what it is most so.
+  for (const training::Factor own :
+       {training::kProducts, training::kAttention, training::kPointwise, training::kOptimizer,
+        training::kLaunches}) {
+    priors.values.at(own) *= std::exp(shift);
+    priors.spreads.at(own) = std::hypot(priors.spreads.at(own), shift / 4);
+  }
+  FactorFit shifted(runs, evidence, priors);
+  const TrainingFit other = shifted.run();
+  return shifted.misfit() < near_priors.misfit() / 2 ? other : fit;
 }
 
 }  // namespace hlogn

@@ -55,7 +55,14 @@ void require_same_gpu(const Measurement& row, const NodeGroup& group) {
   const auto chip = [](const CatalogueEntry& entry) {
     return entry.name.substr(0, entry.name.find(' '));
   };
-  if (theirs != nullptr && ours != nullptr && chip(*theirs) != chip(*ours)) {
+  // An H100 in a PCIe slot has the chip of one on a socket, and three quarters of its rate.
+  const auto is_other_form = [&] {
+    const auto& own = ours->spec.peak_flops;
+    const auto& other = theirs->spec.peak_flops;
+    return find_hardware(Hardware::Gpu, name).exact && own && other &&
+           std::abs(std::log(other->value / own->value)) > 0.1;
+  };
+  if (theirs != nullptr && ours != nullptr && (chip(*theirs) != chip(*ours) || is_other_form())) {
     throw InputError(
         fmt::format("it ran on {}, and the nodes have {}", in_quotes(name), ours->name));
   }
@@ -131,10 +138,11 @@ void fit_framework(const std::string& framework, const Rows& rows, Machine& mach
   fit.framework = framework;
   constexpr double kPoorFit = 0.2;
   if (fit.median_error > kPoorFit) {
-    machine.notes.push_back(fmt::format(
-        "Warning: the training runs of {} lie {:.0f}% from their fit in the median. Check their "
-        "GPU, precision, recomputation and batch.",
-        in_quotes(framework), 100 * fit.median_error));
+    machine.notes.push_back(
+        fmt::format("Warning: the training runs of {} lie {:.0f}% from their fit in the median, so "
+                    "they count for "
+                    "little. Check their units, GPU, precision, recomputation and batch.",
+                    in_quotes(framework), 100 * fit.median_error));
   }
   group.training.push_back(std::move(fit));
 }

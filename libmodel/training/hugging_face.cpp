@@ -76,6 +76,36 @@ void read_experts(const Field& config, Run& run) {
       run.layers - (run.layers - std::max<Count>(first, 0)) / std::max<Count>(every, 1);
 }
 
+/// Gemma's files leave out what has the default of its class in the library.
+void add_gemmas_defaults(const Field& config, Run& run) {
+  const auto fill = [](Count& member, Count value) { member = member == kOpen ? value : member; };
+  if (is_type(config, {"gemma"})) fill(run.head_dim, 256);
+  if (!is_type(config, {"gemma3"})) return;
+  fill(run.heads, 8);
+  fill(run.kv_heads, 4);
+  fill(run.vocab, 262208);
+}
+
+void read_window(const Field& config, Run& run) {
+  if (!config_flag(config, "use_sliding_window", true)) return;
+  run.window = config_count(config, {"sliding_window"}, 0, 1 << 26);
+  Count every = config_count(config, {"sliding_window_pattern", "_sliding_window_pattern"});
+  if (every == kOpen) every = is_type(config, {"gemma3"}) ? 6 : is_type(config, {"gemma2"}) ? 2 : 0;
+  if (const Count chunk = config_count(config, {"attention_chunk_size"}, 0); chunk > 1) {
+    // A query sees half of its chunk on average. Llama 4 has none in every fourth layer.
+    run.window = chunk / 2;
+    every = 4;
+  }
+  if (run.window <= 0) return;
+  if (const auto types = config.find("layer_types"); types && types->is_array()) {
+    run.window_layers = run.layers - std::ranges::count(types->texts(), "full_attention");
+  } else if (every > 0) {
+    run.window_layers = run.layers - run.layers / every;
+  } else if (const Count full = config_count(config, {"max_window_layers"}, 0); full != kOpen) {
+    run.window_layers = std::max<Count>(run.layers - full, 0);
+  }
+}
+
 }  // namespace
 
 Run read_hugging_face(std::filesystem::path file) {
@@ -90,10 +120,6 @@ Run read_hugging_face(std::filesystem::path file) {
   run.layers = config_count(config, {"num_hidden_layers", "n_layer", "n_layers"}, 1, 4096);
   run.hidden = config_count(config, {"hidden_size", "n_embd", "n_embed", "d_model"});
   run.heads = config_count(config, {"num_attention_heads", "n_head", "n_heads"}, 1, 1 << 16);
-  if (std::min({run.layers, run.hidden, run.heads}) == kOpen) {
-    config.fail("it lacks num_hidden_layers, hidden_size or num_attention_heads",
-                "give the config.json of a language model");
-  }
   run.kv_heads = config_count(config, {"num_key_value_heads", "num_kv_heads"}, 1, 1 << 16);
   if (config_flag(config, "multi_query", false) &&
       !config_flag(config, "new_decoder_architecture", false)) {
@@ -103,6 +129,11 @@ Run read_hugging_face(std::filesystem::path file) {
   run.head_dim = config_count(config, {"v_head_dim", "head_dim"}, 1, 1 << 16);
   run.ffn = config_count(config, {"intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size"});
   run.vocab = config_count(config, {"vocab_size"});
+  add_gemmas_defaults(config, run);
+  if (std::min({run.layers, run.hidden, run.heads}) == kOpen) {
+    config.fail("it lacks num_hidden_layers, hidden_size or num_attention_heads",
+                "give the config.json of a language model");
+  }
   // Gemma gates with a GELU. Otherwise the activation tells.
   const std::string activation =
       config.text_or("hidden_act", config.text_or("activation_function"));
@@ -110,6 +141,7 @@ Run read_hugging_face(std::filesystem::path file) {
   // The library leaves this key out of the file where it has the library's default.
   run.tied =
       config_flag(config, "tie_word_embeddings", config_flag(root, "tie_word_embeddings", true));
+  read_window(config, run);
   read_experts(config, run);
   return run;
 }

@@ -84,8 +84,14 @@ Time Kernels::attention(bool backward) const {
   if (run_.attention_kernel == kFlash) {
     using Kernel = MatrixShape::Kernel;
     const Kernel kernel = backward ? Kernel::AttentionBackward : Kernel::Attention;
-    return with(kAttention,
-                {rates_.wide.seconds({kernel, queries, keys, width, batch}), kOnAttention});
+    const auto over = [&](double seen) {
+      return rates_.wide.seconds({kernel, queries, seen, width, batch});
+    };
+    double seconds = over(keys);
+    if (run_.windowed() > 0) {
+      seconds = std::lerp(seconds, over(keys * run_.part_in_window()), run_.windowed());
+    }
+    return with(kAttention, {seconds, kOnAttention});
   }
   Time time = product(rates_.wide, {.m = queries, .n = keys, .k = width, .batch = batch});
   time.add(product(rates_.wide, {.m = queries, .n = width, .k = keys, .batch = batch}));

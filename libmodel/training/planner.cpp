@@ -43,7 +43,7 @@ struct Stand {
         fit(fit_for(group, request.framework)),
         name(fit != nullptr ? fit->framework : plain_framework_name(request.framework)),
         framework(find_framework(name) != nullptr ? *find_framework(name) : generic_framework()),
-        belief(priors_on(group, framework), fit),
+        belief(priors_on(group, site.links, framework), fit),
         wanted(with_precision(request.run, site.group())),
         rates(site.group().gpu, wanted, framework) {}
 

@@ -37,6 +37,8 @@ const std::vector<Parameter>& parameters() {
       {"tied", &Run::tied, 0, 1},
       {"attention", &Run::attention, 0, 0, {"mha", "gqa", "mla"}},
       {"attention_kernel", &Run::attention_kernel, 0, 0, {"flash", "unfused"}},
+      {"window", &Run::window, 0, Count{1} << 26},
+      {"window_layers", &Run::window_layers, 0, 4096},
       {"experts", &Run::experts, 0, kMany},
       {"top_k", &Run::top_k, 0, kMany},
       {"expert_ffn", &Run::expert_ffn, 0, kWide},
@@ -192,6 +194,14 @@ void complete_model(Run& run) {
 
 }  // namespace
 
+double Run::windowed() const {
+  return window <= 0 ? 0 : window_layers == kOpen ? 1 : std::min(1.0 * window_layers / layers, 1.0);
+}
+
+double Run::part_in_window() const {
+  return window <= 0 || window >= seq ? 1 : 1 - std::pow(1 - 1.0 * window / seq, 2);
+}
+
 int Run::halvings() const {
   return precision >= kTf32 ? -1 : precision >= kFp4 ? 2 : precision >= kFp8 ? 1 : 0;
 }
@@ -216,6 +226,10 @@ Request read_request(const Settings& settings) {
   if (const auto config = settings.find("config");
       config != settings.end() && !config->second.empty()) {
     request.run = read_hugging_face(config->second);
+    const auto vocab = settings.find("vocab");
+    if (request.run.vocab == kOpen && (vocab == settings.end() || vocab->second.empty())) {
+      throw InputError({config->second}, "it gives no vocab_size", "add --set vocab=N");
+    }
   }
   for (const auto& [name, text] : settings) {
     const auto own = std::ranges::find(parameters(), name, &Parameter::name);

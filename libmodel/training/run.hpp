@@ -36,6 +36,8 @@ struct Run {
   Count tied = kOpen;
   Count attention = kOpen;
   Count attention_kernel = kOpen;
+  Count window = kOpen;
+  Count window_layers = kOpen;
   Count experts = kOpen;
   Count top_k = kOpen;
   Count expert_ffn = kOpen;
@@ -58,6 +60,10 @@ struct Run {
 
   [[nodiscard]] Count gpus() const { return tp * cp * dp * pp; }
   [[nodiscard]] Count micro_batches() const { return global_batch / (dp * micro_batch); }
+  /// The part of the layers that have a sliding window, and the part of a causal mask that it
+  /// leaves.
+  [[nodiscard]] double windowed() const;
+  [[nodiscard]] double part_in_window() const;
   /// The ranks that an expert's matrices are split among.
   [[nodiscard]] Count expert_tp() const { return dp * cp % ep == 0 ? tp : 1; }
   /// How often the products' format is half as wide as 16 bits: 1 for FP8, and -1 for FP32.

@@ -31,7 +31,9 @@ Runs::~Runs() = default;
 
 std::string Runs::framework_named(const std::string& name) { return plain_framework_name(name); }
 
-Priors Runs::priors() const { return priors_on(state_->group, state_->framework); }
+Priors Runs::priors() const {
+  return priors_on(state_->group, GpuLinks(state_->group), state_->framework);
+}
 
 std::size_t Runs::add(const Settings& settings, const Layout& layout) {
   const Request request = read_request(settings);

@@ -1,6 +1,7 @@
 #include "training/search.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -104,6 +105,20 @@ class Search {
     return counts;
   }
 
+  /// FSDP may shard over a few nodes only, and keep copies beyond.
+  [[nodiscard]] Counts groups_of_shards(const Run& run) const {
+    Counts groups{wanted_.zero_group};
+    if (wanted_.zero_group != kOpen || run.zero < 2) return groups;
+    for (const Count shards : divisors_of(run.dp)) {
+      const Count ranks = shards * run.cp * run.tp;
+      if (shards > 1 && shards < run.dp && ranks % site_.ranks_per_node == 0 &&
+          std::has_single_bit(static_cast<std::uint64_t>(ranks / site_.ranks_per_node))) {
+        groups.push_back(shards * run.cp);
+      }
+    }
+    return groups;
+  }
+
   void try_degrees(Run run) {
     std::optional<Scored> best;
     const Counts recomputes = either(wanted_.recompute, framework_.recompute);
@@ -115,12 +130,14 @@ class Search {
           if (!is_offered(zero, run)) continue;
           run.vp = vp;
           run.zero = zero;
-          run.zero_group = wanted_.zero_group;
           run.sp = wanted_.sp != kOpen ? wanted_.sp : framework_.sequence_parallel ? 1 : 0;
-          tidy(run);
-          if (!fault_of(run, site_.gpus()).empty()) continue;
-          if (launchable_ && objection_to(run, framework_) != nullptr) continue;
-          try_recomputing(run, recomputes, best);
+          for (const Count sharers : groups_of_shards(run)) {
+            run.zero_group = sharers;
+            tidy(run);
+            if (!fault_of(run, site_.gpus()).empty()) continue;
+            if (launchable_ && objection_to(run, framework_) != nullptr) continue;
+            try_recomputing(run, recomputes, best);
+          }
         }
       }
     }

@@ -124,8 +124,9 @@ ModelSize size_of(Run run, const Framework& framework) {
   const double table = 1.0 * run.vocab * run.hidden;
   const double active =
       whole.layer_weights + (run.experts > 0 ? whole.expert_weights * run.top_k / run.experts : 0);
+  const double keys = run.seq * std::lerp(1.0, run.part_in_window(), run.windowed());
   return {run.layers * (whole.layer_weights + whole.expert_weights) + (2 - run.tied) * table,
-          6 * (run.layers * active + table) + 12.0 * run.layers * whole.queries * run.seq};
+          6 * (run.layers * active + table) + 12.0 * run.layers * whole.queries * keys};
 }
 
 }  // namespace hlogn::training

@@ -12,7 +12,6 @@
 #include <hlogn/units.hpp>
 
 #include "cost/nccl.hpp"
-#include "cost/paths.hpp"
 
 namespace hlogn::training {
 namespace {
@@ -39,39 +38,13 @@ bool is_well_known(const std::string& gpu) {
   return entry != nullptr && std::ranges::count(names, entry->name) > 0;
 }
 
-bool has_nccl_logs(const NodeGroup& group, bool between_nodes) {
-  return std::ranges::any_of(group.collectives, [&](const CollectiveFit& fit) {
-    const auto& points = fit.sizes.back().points;
-    return fit.memory == "nccl" && fit.collective != "alltoall" &&
-           (between_nodes ? points.back().nodes > 1 : points.front().nodes == 1);
-  });
-}
-
-/// The one that takes messages to another GPU.
-const Stage& last_stage(const NodeGroup& group, std::string_view path) {
-  return group.stages.at(stages_of(group, path).back());
-}
-
 double rate_of(const Stage& stage) { return 1 / stage.time.ranges.back().per_byte.value; }
 
-bool has_unknown_nics(const NodeGroup& group) {
+bool has_unknown_nics(const NodeGroup& group, const GpuLinks& links) {
   const Curve& time = last_stage(group, "nccl.inter").time;
-  return !has_nccl_logs(group, true) &&
+  return !links.were_timed(true) &&
          time.slope_origin.value_or(time.origin).provenance == Provenance::Assumed &&
          time.ranges.back().per_byte.relative() >= 0.99 * deviation::kTypical;
-}
-
-/// The path becomes one stage of its own name, with so many times the bandwidth.
-void scale_path(NodeGroup& group, const std::string& path, double gain) {
-  if (gain == 1) return;
-  Stage stage = last_stage(group, path);
-  for (Curve* curve :
-       {&stage.time, &stage.gap, &stage.exchange, &stage.duplex_gap, &stage.shared_gap}) {
-    if (!curve->known()) continue;
-    *curve = Curve::line(curve->at(1), curve->ranges.back().per_byte * (1 / gain), curve->origin);
-  }
-  group.stages[path] = std::move(stage);
-  group.paths[path] = {path};
 }
 
 void count_hops(std::string_view operation, double members, double local, Site::Price& price) {
@@ -88,6 +61,17 @@ double speed_of(const NodeGroup& group) {
   const auto& units = group.gpu.matrix;
   const bool known = units && units->peak.contains("fp16");
   return known ? units->peak.at("fp16") * group.gpu.flops_gain : group.gpu.fp32.at(1).value;
+}
+
+/// A Machine of an earlier release has only the GPU's name.
+NodeGroup with_matrix_units(NodeGroup group) {
+  if (group.gpu.matrix) return group;
+  if (const CatalogueEntry* entry = find_hardware(Hardware::Gpu, group.gpu.model).entry) {
+    ProcessorSpec sheet = entry->spec;
+    sheet.model = entry->name;
+    group.gpu.matrix = matrix_units_of(sheet);
+  }
+  return group;
 }
 
 }  // namespace
@@ -117,14 +101,14 @@ double capacity_of(const NodeGroup& group) {
   return gibibytes * 0x1p30 * (gibibytes == std::floor(gibibytes) ? 1 - kKeptByDriver : 1);
 }
 
-Priors priors_on(const NodeGroup& group, const Framework& framework) {
+Priors priors_on(const NodeGroup& group, const GpuLinks& links, const Framework& framework) {
   Priors priors = framework.priors;
   const auto& units = group.gpu.matrix;
   const bool probed = units && !units->timed.empty();
   if (!probed && !is_well_known(group.gpu.model)) priors.spreads[kProducts] *= kOnLittleKnownGpu;
-  if (has_unknown_nics(group)) priors.spreads[kNetwork] = kOfUnknownLink;
+  if (has_unknown_nics(group, links)) priors.spreads[kNetwork] = kOfUnknownLink;
   for (const auto& [factor, between_nodes] : {std::pair{kPeerLinks, false}, {kNetwork, true}}) {
-    if (!has_nccl_logs(group, between_nodes)) continue;
+    if (!links.were_timed(between_nodes)) continue;
     priors.values.at(factor) = 1;
     priors.spreads.at(factor) = kOfMeasuredLink;
     // The logs hold NCCL's latency.
@@ -135,7 +119,8 @@ Priors priors_on(const NodeGroup& group, const Framework& framework) {
 
 Site::Site(const Machine& real, const NodeGroup& group, const Layout& job,
            std::optional<Count> nvlink_domain)
-    : machine{.name = real.name, .groups = {group}, .network = real.network},
+    : machine{.name = real.name, .groups = {with_matrix_units(group)}, .network = real.network},
+      links(machine.groups.front(), nvlink_domain),
       layout{job.nodes, job.ranks_per_node.value_or(group.gpus)},
       ranks_per_node(*layout.ranks_per_node) {
   if (ranks_per_node < 1 || ranks_per_node > group.gpus || job.cyclic) {
@@ -153,61 +138,45 @@ Site::Site(const Machine& real, const NodeGroup& group, const Layout& job,
   node.count = kMaxNodes;
   node.cores = kMaxCores;
   node.nodes_per_gpu = node.nodes_per_host = 1;
-  // A Machine of an earlier release has only the GPU's name.
-  if (!node.gpu.matrix) {
-    if (const CatalogueEntry* entry = find_hardware(Hardware::Gpu, node.gpu.model).entry) {
-      ProcessorSpec sheet = entry->spec;
-      sheet.model = entry->name;
-      node.gpu.matrix = matrix_units_of(sheet);
-    }
-  }
-  join_links(node);
   share_nics(node);
-  join_domain(node, nvlink_domain.value_or(node.gpu.matrix ? node.gpu.matrix->domain : 0));
+  layout = links.join(machine, layout);
+  note_domain();
   entry_ = known.entry_for(Placement(machine, layout.nodes, [&](const NodeGroup&) {
     return std::pair(*layout.ranks_per_node, 1);
   }));
 }
 
-// Logs of NCCL are held as factors on the links as they stand, so those must stay.
-
-void Site::join_links(NodeGroup& node) {
-  if (!node.gpu.matrix || has_nccl_logs(node, false) || has_nccl_logs(node, true)) return;
-  links_ = std::clamp(node.gpus - 1, 1, node.gpu.matrix->links);
-  scale_path(node, "nccl.intra", links_);
-}
-
 void Site::share_nics(NodeGroup& node) {
-  if (layout.nodes == 1 || has_nccl_logs(node, true)) return;
+  // Logs of NCCL are held as factors on the NICs as they stand.
+  if (layout.nodes == 1 || links.were_timed(true)) return;
   const double part = 1.0 * ranks_per_node / node.gpus;
   const double all = rate_of(last_stage(node, "nccl.inter"));
-  if (!has_unknown_nics(node)) {
-    const double one = rate_of(last_stage(node, "host.inter"));
+  const double one = rate_of(last_stage(node, "host.inter"));
+  if (!has_unknown_nics(node, links)) {
     return scale_path(node, "nccl.inter", std::clamp(one / all, part, 1.0));
   }
   constexpr double kPcie5 = 55e9;
   const double to_host = std::min(rate_of(last_stage(node, "h2d")), kPcie5);
-  const bool linked = node.gpus > 1 && rate_of(last_stage(node, "nccl.intra")) > 1.5 * to_host;
+  const bool linked = node.gpus > 1 &&
+                      rate_of(last_stage(node, "nccl.intra")) * links.lack_among(2) > 1.5 * to_host;
   // A what-if has changed the assumed rate, and changes this one by as much.
   constexpr double kTypicalNic = 10e9;
-  const double gain = linked ? kUsualNic * to_host * ranks_per_node / kTypicalNic : 1;
-  scale_path(node, "nccl.inter", gain);
+  const double rate = linked ? kUsualNic * to_host * ranks_per_node * one / kTypicalNic : all;
+  scale_path(node, "nccl.inter", rate / all);
   notes.push_back(fmt::format(
-      R"(The cluster file states no NICs, so a node is taken to send {}; give "interconnect" and "nics", or logs of nccl-tests.)",
-      format_quantity(all * gain, Dimension::Bandwidth)));
+      R"(The cluster file states no rate of its NICs, so a node is taken to send {}; give "interconnect" and "nics", or logs of nccl-tests.)",
+      format_quantity(rate, Dimension::Bandwidth)));
 }
 
-void Site::join_domain(NodeGroup& node, Count domain) {
-  Count joined = std::clamp<Count>(domain / node.gpus, 1, layout.nodes);
-  while (layout.nodes % joined != 0) --joined;
-  if (joined == 1 || has_nccl_logs(node, true)) return;
-  scale_path(node, "nccl.inter", 1.0 * joined);
-  node.gpus *= static_cast<int>(joined);
-  layout = {layout.nodes / joined, static_cast<int>(ranks_per_node * joined)};
-  machine.network = {};
+void Site::note_domain() {
+  if (links.logs_deny_domain() && layout.nodes > 1) {
+    notes.emplace_back(
+        R"(The logs of NCCL are no faster than the NICs, so NVLink is taken to end at each node; "nvlink_domain" changes that.)");
+  }
+  if (!links.span_nodes() || gpus() == ranks_per_node) return;
   if (layout.nodes == 1) notes.clear();
   notes.push_back(fmt::format(
-      R"(NVLink is taken to join each {} GPUs of the job across their nodes; "nvlink_domain" changes that.)",
+      R"(NVLink is taken to span nodes, and to join each {} GPUs of the job; "nvlink_domain" changes that.)",
       *layout.ranks_per_node));
 }
 
@@ -217,7 +186,7 @@ bool Site::crosses_nodes(Communicators group) const {
 }
 
 double Site::lack_of_links(Communicators group) const {
-  return crosses_nodes(group) ? 1 : 1.0 * links_ / std::clamp<Count>(group.size - 1, 1, links_);
+  return crosses_nodes(group) ? 1 : links.lack_among(group.size);
 }
 
 Site::Price Site::price(std::string_view operation, double bytes, Communicators group) {

@@ -6,6 +6,7 @@
 
 #include "cost/binder.hpp"
 #include "training/framework.hpp"
+#include "training/links.hpp"
 
 namespace hlogn::training {
 
@@ -15,7 +16,8 @@ namespace hlogn::training {
 /// The bytes of a GPU that a program can have; 0 if not known.
 [[nodiscard]] double capacity_of(const NodeGroup& group);
 /// The framework's, with the doubt that goes with what the Machine knows of its links.
-[[nodiscard]] Priors priors_on(const NodeGroup& group, const Framework& framework);
+[[nodiscard]] Priors priors_on(const NodeGroup& group, const GpuLinks& links,
+                               const Framework& framework);
 
 /// Here a node is all that NVLink joins, a job has only the NICs of the GPUs that it uses, and GPUs
 /// that are joined pair by pair use several links at once.
@@ -45,6 +47,7 @@ class Site {
   [[nodiscard]] Count gpus() const { return layout.nodes * *layout.ranks_per_node; }
 
   Machine machine;
+  GpuLinks links;
   Layout layout;
   KnownLayouts known;
   /// Of the real nodes.
@@ -52,11 +55,9 @@ class Site {
   std::vector<std::string> notes;
 
  private:
-  void join_links(NodeGroup& node);
   void share_nics(NodeGroup& node);
-  void join_domain(NodeGroup& node, Count domain);
+  void note_domain();
 
-  int links_ = 1;
   std::shared_ptr<KnownLayouts::Entry> entry_;
   Prediction unread_;
   std::map<std::tuple<double, Count, Count, std::string_view>, Price> prices_;

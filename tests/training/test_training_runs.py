@@ -81,6 +81,11 @@ def test_latent_attention_has_the_width_of_its_values(hlogn):
     assert rows_in(hlogn, text)[0]["settings"]["head_dim"] == "128"
 
 
+def test_megatrons_window(hlogn):
+    (row,) = rows_in(hlogn, with_arguments(window_size=(127, 0), window_attn_skip_freq=4))
+    assert (row["settings"]["window"], row["settings"]["window_layers"]) == ("128", "24")
+
+
 def test_runs_that_no_parameters_describe_are_left_out(hlogn):
     block = {"recompute_granularity": "full", "recompute_method": "block"}
     titan = (HERE / "torchtitan.log").read_text()
@@ -216,6 +221,79 @@ def test_probed_shapes_correct_their_neighbours(training):
     assert flops / after["phases"]["products"] == pytest.approx(300e12, rel=0.12)
     assert after["phases"]["attention"] == pytest.approx(before["phases"]["attention"], rel=0.01)
     assert "the kernels' rates by shape" in set(before["assumed"]) - set(after["assumed"])
+
+
+def test_columns_may_have_the_frameworks_names_and_others_are_named(training):
+    row = {"num_layers": 4, "hidden_size": 1024, "num_attention_heads": 8, "seq_length": 512}
+    row |= {"activation_checkpointing": True, "dtype": "bfloat16", "world_size": 8}
+    text = table_of([row | {"step_s": 0.1, "compiled": "yes", "run name": "a"}])
+    (found,) = rows_in(training.hlogn, text)
+    expected = "layers=4 hidden=1024 heads=8 seq=512 recompute=full precision=bf16"
+    assert found["settings"] == dict(pair.split("=") for pair in expected.split())
+    training.cluster(["job.log"])
+    assert 'are not read: "compiled".' in " ".join(training.answer(1)["notes"])
+
+
+@pytest.mark.parametrize("slower", [0.85, 1.5, 2, 3])
+@pytest.mark.parametrize("degrees", [[2], [2, 4, 8]])
+def test_runs_that_agree_are_believed_however_slow(training, slower, degrees):
+    def seconds():
+        return [training.predict(1, tp=tp)["seconds"] for tp in degrees]
+
+    timed = [slower * usual for usual in seconds()]
+    runs = zip(degrees, timed, strict=True)
+    learn(training, [{"tp": tp, "gpus": 8, "step_s": time} for tp, time in runs])
+    assert seconds() == pytest.approx(timed, rel=0.1)
+
+
+def test_a_run_on_another_form_of_the_chip_is_left_out(training):
+    learn(training, [{"tp": 8, "gpus": 8, "step_s": 30, "gpu": "H100 PCIe"}])
+    assert "1 of 1 training runs were not used" in " ".join(training.answer(1)["notes"])
+
+
+def allreduce_log(nodes, gpus, bus_rate):
+    ranks = nodes * gpus
+    lines = ["# nThread 1 nGpus 1 minBytes 1024 maxBytes 4294967296", "# Using devices"]
+    lines += [
+        f"#  Rank {r} Pid {r} on n{r // gpus} device {r % gpus} [0x0] GPU" for r in range(ranks)
+    ]
+    lines += ["#  size  count  type  redop  root  time  algbw  busbw #wrong"]
+    lines += ["#  (B)  (elements)  (us)  (GB/s)  (GB/s)"]
+    for size in (4**power for power in range(5, 17)):
+        passing = 2 * (ranks - 1) / ranks
+        micro = 20 + 1e6 * size * passing / bus_rate
+        rate = size / micro / 1e3
+        lines += [f"{size} {size // 4} float sum -1 {micro:.2f} {rate:.2f} {passing * rate:.2f} 0"]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("node", "log", "nodes", "tp"),
+    [
+        ({"gpu": "GB200", "gpus": 4, "nics": 4}, (2, 4, 900e9), 8, 16),
+        ({"gpu": "MI300X"}, (2, 8, 330e9), 1, 8),
+        ({"gpu": "MI300X"}, (1, 8, 320e9), 1, 2),
+    ],
+)
+def test_a_healthy_log_of_nccl_takes_no_link_away(training, node, log, nodes, tp):
+    training.cluster(**node)
+    before = training.predict(nodes, tp=tp, micro_batch=8)["phases"]["tensor messages"]
+    training.hlogn.write("nccl.log", allreduce_log(*log))
+    training.cluster(["nccl.log"], **node)
+    assert training.predict(nodes, tp=tp, micro_batch=8)["phases"][
+        "tensor messages"
+    ] == pytest.approx(before, rel=0.35)
+
+
+def test_a_log_at_the_rate_of_the_nics_shows_that_nvlink_ends_at_the_node(training):
+    rack = {"gpu": "GB200", "gpus": 4, "nics": 4}
+    training.cluster(**rack)
+    joined = training.predict(8, tp=16, micro_batch=8)["phases"]["tensor messages"]
+    training.hlogn.write("nccl.log", allreduce_log(4, 4, 160e9))
+    training.cluster(["nccl.log"], **rack)
+    answer = training.answer(8, tp=16, micro_batch=8)
+    assert answer["predictions"][0]["phases"]["tensor messages"] > 3 * joined
+    assert "no faster than the NICs" in " ".join(answer["notes"])
 
 
 def test_logs_of_nccl_set_the_rate_of_groups_that_share_nics(training, data):

@@ -38,6 +38,9 @@ DEEPSEEK |= {"num_key_value_heads": 128, "intermediate_size": 18432, "vocab_size
 DEEPSEEK |= {"n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok": 8}
 DEEPSEEK |= {"moe_intermediate_size": 2048, "first_k_dense_replace": 3, "kv_lora_rank": 512}
 
+GEMMA = {"model_type": "gemma3_text", "num_hidden_layers": 34, "hidden_size": 2560}
+GEMMA |= {"intermediate_size": 10240, "sliding_window": 1024}
+
 
 @pytest.mark.parametrize(
     ("config", "billions"),
@@ -48,6 +51,7 @@ DEEPSEEK |= {"moe_intermediate_size": 2048, "first_k_dense_replace": 3, "kv_lora
         (MISTRAL | {"layer_types": ["sliding_attention", "full_attention"]}, 7.24),
         (MISTRAL | {"num_local_experts": 8, "num_experts_per_tok": 2}, 46.7),
         (DEEPSEEK, 671),
+        ({"text_config": GEMMA}, 3.88),
     ],
 )
 def test_a_config_gives_the_size_that_the_model_is_known_by(training, config, billions):
@@ -60,6 +64,7 @@ def test_a_config_gives_the_size_that_the_model_is_known_by(training, config, bi
     ("keys", "fault"),
     [
         ({"moe_num_experts": 64, "moe_k": 6}, "experts of this kind"),
+        ({"vocab_size": None}, "no vocab_size"),
         ({"ffn_config": {"moe_num_experts": 16}}, "experts of this kind"),
         ({"layer_types": ["linear_attention", "full_attention"]}, "like decoder layers"),
         ({"model_type": "falcon_h1", "mamba_d_state": 256}, "like decoder layers"),
@@ -150,6 +155,48 @@ def test_nvlink_spans_the_nodes_of_a_rack(training):
     joined, apart = (training.predict(8, tp=16, nvlink_domain=n) for n in ("", 4))
     assert (joined["nodes"], joined["ranks"]) == (8, 32)
     assert apart["phases"]["tensor messages"] > 2 * joined["phases"]["tensor messages"]
+
+
+def test_a_node_more_or_less_makes_no_jump_in_racks(training):
+    training.cluster(gpu="GB200", gpus=4, nics=4, count=256)
+    for counts, layout in (((36, 37, 38), {}), ((128, 144), MIXTRAL | {"experts": 32, "ep": 32})):
+        times = [training.predict(n, global_batch=4 * n, **layout)["seconds"] for n in counts]
+        assert max(times) < 1.1 * min(times)
+
+
+def test_a_count_of_nics_alone_says_nothing_of_their_rate(training):
+    times = []
+    for nics in (1, 8):
+        training.cluster(network={"nics": nics})
+        times.append(training.predict(16, tp=16)["seconds"])
+    assert times[0] == pytest.approx(times[1], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("keys", "layers"),
+    [
+        ({}, 32),
+        ({"layer_types": 16 * ["sliding_attention", "full_attention"]}, 16),
+        ({"sliding_window_pattern": 4}, 24),
+        ({"use_sliding_window": False}, 0),
+    ],
+)
+def test_a_sliding_window_leaves_out_most_of_attention(training, keys, layers):
+    def attention(config):
+        training.hlogn.write("config.json", config)
+        return training.predict(1, config="config.json", seq=32768, **OPEN)["phases"]["attention"]
+
+    kept = 1 - layers / 32 * (7 / 8) ** 2
+    assert attention(MISTRAL | {"sliding_window": 4096} | keys) == pytest.approx(
+        kept * attention(MISTRAL), rel=0.2
+    )
+
+
+def test_the_search_tries_to_shard_over_fewer_nodes(training):
+    job = {"framework": "torchtitan", "seq": 8192, "global_batch": 4096}
+    best = training.predict(512, "--best", **job)
+    assert best["seconds"] <= training.predict(512, zero_group=64, **job)["seconds"]
+    assert "data_parallel_replicate_degree 1 " not in best["flags"]
 
 
 def test_nccl_adds_up_in_the_switches_of_hopper_alone(training):
@@ -343,7 +390,9 @@ def test_what_is_not_known_gets_a_note_and_a_wider_interval(training):
     known = training.predict(16, zero=3)
     training.cluster(network={})
     answer = training.answer(16, zero=3, framework="home-made")
-    assert re.search("states no NICs.*not known, so it gets generic", " ".join(answer["notes"]))
+    assert re.search(
+        "no rate of its NICs.*not known, so it gets generic", " ".join(answer["notes"])
+    )
     (it,) = answer["predictions"]
     assert it["high"] / it["low"] > known["high"] / known["low"]
     assert {"vocab=50257", "gated=1"} <= set(training.predict(1, vocab="")["assumed"])

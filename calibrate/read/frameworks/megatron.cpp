@@ -61,6 +61,7 @@ class MegatronArguments {
     run.settings["attention_kernel"] = has_flash_attention() ? "flash" : "unfused";
     run.settings["recompute"] = recomputation();
     run.settings["precision"] = precision();
+    describe_window(run);
     describe_zero(run);
     if (count("num_experts") > 1) describe_experts(run);
     run.unmodelled = unmodelled(run);
@@ -110,6 +111,20 @@ class MegatronArguments {
     if (!text("fp4").empty()) return "nvfp4";
     if (!text("fp8").empty()) return text("fp8_recipe") == "mxfp8" ? "mxfp8" : "fp8";
     return is_on("bf16") ? "bf16" : is_on("fp16") ? "fp16" : "fp32";
+  }
+
+  /// Either every so many layers have no window, or a list has a 1 for each that has one.
+  void describe_window(LoggedTraining& run) const {
+    const Words sides = words_of(text("window_size"), "([, ])");
+    if (sides.empty() || count_in(sides[0]) <= 0) return;
+    run.set("window", count_in(sides[0]) + 1);
+    const std::string_view pattern = text("window_attn_skip_freq");
+    if (pattern.starts_with('[')) {
+      run.set("window_layers", static_cast<double>(std::ranges::count(pattern, '1')));
+    } else if (const int every = count_in(pattern); every > 0) {
+      const int full = count("num_layers") / every;
+      run.set("window_layers", count("num_layers") - full);
+    }
   }
 
   void describe_zero(LoggedTraining& run) const {

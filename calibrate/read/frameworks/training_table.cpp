@@ -1,8 +1,10 @@
 // A table of training runs, with a column for each parameter of the workload "transformer".
 
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <hlogn/machine.hpp>
 #include <hlogn/training.hpp>
@@ -20,6 +22,47 @@ bool is_run_parameter(std::string_view name) {
   return std::ranges::count(training::run_parameters(), name) > 0;
 }
 
+/// What the frameworks and Hugging Face call the parameters, without blanks and underscores.
+constexpr auto kOtherSpellings = std::to_array<std::pair<const char*, std::string_view>>({
+    {"layers", "numlayers nlayers numhiddenlayers"},
+    {"hidden", "hiddensize dmodel"},
+    {"heads", "numheads nheads numattentionheads"},
+    {"kv_heads", "numkvheads nkvheads numkeyvalueheads numquerygroups"},
+    {"ffn", "ffnhiddensize intermediatesize"},
+    {"vocab", "vocabsize"},
+    {"experts", "numexperts"},
+    {"seq", "seqlen seqlength sequencelength"},
+    {"global_batch", "globalbatchsize gbs"},
+    {"micro_batch", "microbatchsize mbs"},
+    {"tp", "tpsize tensorparallelsize tensormodelparallelsize"},
+    {"pp", "ppsize pipelineparallelsize pipelinemodelparallelsize"},
+    {"vp", "vpp virtualpipelinemodelparallelsize"},
+    {"cp", "cpsize contextparallelsize"},
+    {"ep", "epsize expertmodelparallelsize"},
+    {"dp", "dpsize dataparallelsize"},
+    {"sp", "sequenceparallel"},
+    {"zero", "zerostage"},
+    {"recompute", "activationcheckpointing gradientcheckpointing"},
+    {"precision", "dtype"},
+    {"gpus", "numgpus worldsize"},
+    {"nodes", "numnodes"},
+});
+
+/// Empty for a squeezed name that is no other spelling.
+std::string_view usual_spelling(std::string_view name) {
+  for (const auto& [usual, others] : kOtherSpellings) {
+    if (std::ranges::count(words_of(others), name) > 0) return usual;
+  }
+  return {};
+}
+
+/// Names, and figures that follow from the others.
+bool cannot_change_a_run(std::string_view header) {
+  return contains_any(squeezed(header),
+                      {"run", "name", "model", "source", "origin", "cluster", "variant", "date",
+                       "note", "comment", "job", "mfu", "flops", "gbit", "gbs", "loss"});
+}
+
 /// Empty for a column that is not read.
 std::string training_column(std::string_view header, const Heading& heading) {
   static const std::vector<std::string> known = [] {
@@ -32,6 +75,8 @@ std::string training_column(std::string_view header, const Heading& heading) {
   if (squeezed(header) == "steps" && words_of(header, " _-(").size() > 1) return "step_s";
   const auto found = std::ranges::find(known, squeezed(header), squeezed);
   if (found != known.end()) return *found;
+  if (const auto usual = usual_spelling(squeezed(header)); !usual.empty())
+    return std::string(usual);
   const bool timed = heading.unit.kind == Unit::Kind::Time || heading.has({"time", "seconds"});
   return timed && (heading.has({"step", "iteration"}) || heading.unit.per == "step") ? "step_s"
                                                                                      : "";
@@ -39,7 +84,8 @@ std::string training_column(std::string_view header, const Heading& heading) {
 
 bool names_a_parameter(const Heading& heading) {
   return is_one_of(heading.name(), {"layers", "hidden", "heads", "seq", "globalbatch", "microbatch",
-                                    "tp", "pp", "dp", "recompute"});
+                                    "tp", "pp", "dp", "recompute"}) ||
+         is_run_parameter(usual_spelling(heading.name()));
 }
 
 constexpr Vocabulary kTrainingRuns{names_a_parameter, [](std::span<const Heading> headings) {
@@ -51,9 +97,15 @@ class TrainingSheet {
   TrainingSheet(Log& log, Table& table) : log_(log) {
     std::vector<std::size_t> counts;
     std::vector<std::size_t> amounts;
+    std::vector<std::string> unread;
     for (std::size_t c = 0; c < table.header.size(); ++c) {
       const std::string name = training_column(table.header[c], table.headings[c]);
-      if (name.empty()) continue;
+      if (name.empty()) {
+        if (!squeezed(table.header[c]).empty() && !cannot_change_a_run(table.header[c])) {
+          unread.push_back(in_quotes(table.header[c]));
+        }
+        continue;
+      }
       if (!columns_.emplace(name, c).second) {
         throw InputError(log.place(table.index), "two columns give " + in_quotes(name),
                          "remove or rename one");
@@ -68,6 +120,12 @@ class TrainingSheet {
         !columns_.contains("status")) {
       throw InputError(log.place(table.index), "this table of training runs has no times",
                        R"(add a column "step_s" or "tokens_per_s_gpu")");
+    }
+    if (!unread.empty()) {
+      log.warn(table.index,
+               fmt::format("these columns of training runs are not read: {}. If one changes a run, "
+                           "give it a parameter's name",
+                           fmt::join(unread, ", ")));
     }
     fit_rows_to_header(log, table, amounts);
     if (!counts.empty() && !amounts.empty()) drop_summaries(log, table, counts[0], amounts[0]);
@@ -125,6 +183,12 @@ class TrainingSheet {
   /// A figure in its plain form; anything else as typed, for the fit to judge.
   [[nodiscard]] std::string cell(const TableRow& row, std::string_view name) const {
     const std::string_view typed = text(row, name);
+    const std::string word = squeezed(typed);
+    if (name == "recompute" && is_one_of(word, {"true", "yes", "1"})) return "full";
+    if (name == "recompute" && is_one_of(word, {"false", "no", "0"})) return "none";
+    if (name == "precision" && contains(word, "float")) {
+      return replaced(replaced(word, "bfloat", "bf"), "float", "fp");
+    }
     if (typed.empty() || is_text(name) || !is_figure(typed)) return std::string(typed);
     return figures_->plain(row, columns_.find(name)->second);
   }
