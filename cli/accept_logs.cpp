@@ -34,7 +34,8 @@ void print_contract(const Contract& contract, bool several_groups) {
     const auto shown = [&](const std::optional<double>& value) {
       return value ? format_quantity(*value, dimension) : "";
     };
-    table.add({promise.test, several_groups ? promise.group : "",
+    const std::string steps = promise.steps > 0 ? fmt::format(", {:g} steps", promise.steps) : "";
+    table.add({promise.test + steps, several_groups ? promise.group : "",
                promise.nodes ? std::to_string(*promise.nodes) : "",
                (dimension == Dimension::Time ? "at most " : "at least ") + shown(promise.value),
                clause.basis, shown(clause.promised), shown(clause.predicted),

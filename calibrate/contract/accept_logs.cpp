@@ -55,8 +55,8 @@ std::vector<HandedLog> gather_logs(Cluster& offer, std::span<const fs::path> pat
   return logs;
 }
 
-/// Whether the promise speaks of this run. A rating with no nodes named is that of the largest run,
-/// and one that was reached on fewer nodes than promised is kept all the more.
+/// Whether the promise speaks of this run. Where either does not tell its nodes, it is that of the
+/// largest run. A rating that was reached on fewer nodes than promised is kept all the more.
 bool speaks_of(const Promise& promise, const LoggedResult& result,
                std::span<const LoggedResult> all) {
   const Measurement& row = result.row;
@@ -66,14 +66,19 @@ bool speaks_of(const Promise& promise, const LoggedResult& result,
   }
   if (result.test.ends_with("stream") || result.test == "latency" || result.test == "bandwidth")
     return true;
-  if (promise.nodes) {
-    return row.nodes == 0 || row.nodes == *promise.nodes ||
-           (is_rating(row) && row.nodes < *promise.nodes &&
-            reaches(result.value, promise.value, result.dimension));
+  if (promise.nodes && row.nodes > 0) {
+    return row.nodes == *promise.nodes || (is_rating(row) && row.nodes < *promise.nodes &&
+                                           reaches(result.value, promise.value, result.dimension));
   }
   return std::ranges::none_of(all, [&](const LoggedResult& other) {
-    return other.test == result.test && other.row.group == row.group && other.row.ranks > row.ranks;
+    return other.test == result.test && other.row.group == row.group && other.obstacle.empty() &&
+           other.row.ranks > row.ranks;
   });
+}
+
+/// The promise's steps over those of the logged time; 1 if either does not count them.
+double stretch_to(const Promise& promise, const Measurement& row) {
+  return promise.steps > 0 && row.run && row.run->steps > 0 ? promise.steps / row.run->steps : 1;
 }
 
 /// A ping-pong's rate holds its latency too, so it counts only where no stream was timed.
@@ -94,6 +99,22 @@ class LogJudge {
   LogJudge(const Expectations& expectations, std::vector<Promise> promises)
       : expectations_(expectations), promises_(std::move(promises)), met_(promises_.size()) {}
 
+  /// No tuning doubles a rating, so such a run was made on other nodes, or on their GPUs.
+  void doubt_if_too_fast(LoggedResult& result) const {
+    if (!is_rating(result.row) || !result.obstacle.empty()) return;
+    LoggedResult at_most = result;
+    if (result.row.nodes == 0) {
+      at_most.row.nodes = static_cast<int>(expectations_.group(result.row.group).count);
+      at_most.row.settings.clear();
+    }
+    std::string ignored;
+    const auto expected = expect(at_most, ignored);
+    if (!expected || result.value < std::max(2 * expected->value, expected->widened().high)) return;
+    result.obstacle =
+        fmt::format("{:.1f} times what these nodes can reach; check its --nodes and --group",
+                    result.value / expected->value);
+  }
+
   TestResult judge(const LoggedResult& result, std::span<const LoggedResult> all) {
     const Measurement& row = result.row;
     TestResult test{
@@ -109,15 +130,16 @@ class LogJudge {
       test.against = expected->basis;
     }
     const Promise* strictest = nullptr;
+    const auto asked = [&](const Promise& it) { return it.value / stretch_to(it, row); };
     for (std::size_t p = 0; p < promises_.size(); ++p) {
       if (!speaks_of(promises_[p], result, all)) continue;
       met_[p] = true;
-      if (strictest == nullptr || reaches(promises_[p].value, strictest->value, result.dimension))
+      if (strictest == nullptr || reaches(asked(promises_[p]), asked(*strictest), result.dimension))
         strictest = &promises_[p];
     }
     if (strictest != nullptr) {
       test.reason.clear();
-      test.threshold = strictest->value;
+      test.threshold = asked(*strictest);
       test.against = "the promise";
     }
     if (!result.fault.empty()) {
@@ -137,6 +159,12 @@ class LogJudge {
       test.reason =
           fmt::format("{:.1f} times our prediction, which is too unsure to fail it: ask why",
                       result.value / *test.predicted);
+    }
+    if (strictest != nullptr && stretch_to(*strictest, row) != 1) {
+      for (std::optional<double>* seconds : {&test.measured, &test.threshold, &test.predicted}) {
+        if (*seconds) **seconds *= stretch_to(*strictest, row);
+      }
+      if (test.reason.empty()) test.reason = fmt::format("for {:g} steps", strictest->steps);
     }
     return test;
   }
@@ -204,6 +232,7 @@ Acceptance accept_logs(const Cluster& cluster, std::span<const fs::path> logs,
   }
   prefer_streams(results);
   LogJudge judge(expectations, options.promises.value_or(cluster.promises));
+  for (LoggedResult& result : results) judge.doubt_if_too_fast(result);
   for (const LoggedResult& result : results)
     acceptance.tests.push_back(judge.judge(result, results));
   judge.add_missing(acceptance.tests);

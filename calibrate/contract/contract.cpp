@@ -63,6 +63,14 @@ Contract::Clause clause_for(const Promise& test, const Expectations& expectation
                                 in_quotes(test.group), error.what()));
   }
   if (!expected) return clause;
+  if (const double steps = expectations.steps_of(test.test); steps > 0) {
+    // A promise for a whole run is of unknown length.
+    if (clause.promised && test.steps == 0) return clause;
+    if (!clause.promised) clause.promise.steps = steps;
+    for (double* seconds : {&expected->value, &expected->low, &expected->high}) {
+      *seconds *= clause.promise.steps / steps;
+    }
+  }
   clause.predicted = expected->value;
   clause.low = expected->low;
   clause.high = expected->high;

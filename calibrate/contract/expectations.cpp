@@ -131,7 +131,19 @@ std::optional<Expected> Expectations::of(const std::string& test, const std::str
   }
   const auto workload = options_.workloads.find(test);
   if (workload == options_.workloads.end()) return std::nullopt;
+  if (steps_of(test) == 0 && steps_of_logged_time(test) > 0) {
+    throw InputError("its workload does not know its steps",
+                     R"(fit it to logs, or to a table with a column "steps")");
+  }
   return application_time(machine, workload->second, nodes, run);
+}
+
+double Expectations::steps_of(const std::string& application) const {
+  const auto workload = options_.workloads.find(application);
+  if (workload == options_.workloads.end()) return 0;
+  const WorkloadParameter* steps = workload->second.parameter("steps");
+  const double count = steps == nullptr ? 0 : parse_number(steps->fallback).value_or(0);
+  return count > 1 || steps_of_logged_time(application) == 1 ? std::max(count, 1.0) : 0;
 }
 
 std::optional<Expected> Expectations::of_collective(const std::string& group,

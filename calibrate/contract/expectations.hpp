@@ -46,6 +46,8 @@ class Expectations {
                                            const Measurement* run = nullptr) const;
   [[nodiscard]] std::optional<Expected> of_collective(const std::string& group,
                                                       const Measurement& run) const;
+  /// Those that an application is predicted for without a run; 0 if its workload does not tell.
+  [[nodiscard]] double steps_of(const std::string& application) const;
 
  private:
   const ContractOptions& options_;

@@ -6,6 +6,7 @@
 
 #include <hlogn/calibrate/import.hpp>
 #include <hlogn/calibrate/ratings.hpp>
+#include <hlogn/files.hpp>
 #include <hlogn/rounds.hpp>
 
 #include "fit/ratings.hpp"
@@ -112,16 +113,67 @@ std::optional<LoggedResult> result_of(const Measurement& row, const NodeGroup* g
       .test = row.benchmark, .value = row.seconds, .row = row, .is_collective = true};
 }
 
-/// Which of two figures of one test in one log stands for it. A fault counts first, and then what
-/// can be judged. STREAM gives the best of its own repeats, so several runs of it are several
-/// nodes.
-bool replaces(const LoggedResult& next, const LoggedResult& kept) {
+/// Which of two figures of one test stands for it: the better or the `worse`. A fault counts first,
+/// and then what can be judged.
+bool replaces(const LoggedResult& next, const LoggedResult& kept, bool worse) {
   const auto standing = [](const LoggedResult& it) {
     return std::pair(!it.fault.empty(), it.obstacle.empty());
   };
   if (standing(next) != standing(kept)) return standing(next) > standing(kept);
-  const bool least = next.dimension == Dimension::Time || next.test.ends_with("stream");
-  return least ? next.value < kept.value : next.value > kept.value;
+  return (next.dimension == Dimension::Time) != worse ? next.value < kept.value
+                                                      : next.value > kept.value;
+}
+
+/// One log's figures. Several runs of STREAM or of a test of links are taken for several nodes, so
+/// the worst counts, by its best size. Those of anything else are steps in tuning it.
+class LogFigures {
+ public:
+  void add(LoggedResult result) {
+    const Measurement& row = result.row;
+    const Key key{result.test,
+                  row.benchmark,
+                  row.nodes,
+                  row.run ? row.run->input : "",
+                  result.is_collective ? row.bytes : 0,
+                  result.is_collective ? row.memory : ""};
+    std::vector<LoggedResult>& runs = runs_[key];
+    const bool of_nodes = !row.run && !is_rating(row) && !result.is_collective;
+    const bool starts_again = row.bytes <= std::exchange(last_size_[key], row.bytes);
+    if (runs.empty() || result.test.ends_with("stream") || (of_nodes && starts_again)) {
+      runs.push_back(std::move(result));
+    } else if (replaces(result, runs.back(), false)) {
+      runs.back() = std::move(result);
+    }
+  }
+
+  [[nodiscard]] std::vector<LoggedResult> chosen() const {
+    std::vector<LoggedResult> results;
+    results.reserve(runs_.size());
+    for (const auto& entry : runs_) {
+      results.push_back(*std::ranges::min_element(
+          entry.second, [](auto& one, auto& other) { return replaces(one, other, true); }));
+    }
+    return results;
+  }
+
+ private:
+  using Key = std::tuple<std::string, std::string, int, std::string, double, std::string>;
+  std::map<Key, std::vector<LoggedResult>> runs_;
+  std::map<Key, double> last_size_;
+};
+
+/// The readers leave out a run that computed or delivered wrong data, which here is a finding.
+std::vector<LoggedResult> failed_checks(const Measurements& table) {
+  std::vector<LoggedResult> failed;
+  for (const InputUse& use : table.inputs) {
+    for (const InputUse::LeftOut& left : use.left_out) {
+      if (!left.reason.ends_with("failed validation")) continue;
+      failed.push_back({.test = "validation",
+                        .row = {.origin = {Provenance::Imported, use.file}},
+                        .fault = left.reason});
+    }
+  }
+  return failed;
 }
 
 /// Of each collective, only the smallest and the largest size.
@@ -153,28 +205,25 @@ std::vector<LoggedResult> results_in(const LogFile& log, bool found, const Clust
                                      std::vector<std::string>& notes) {
   Measurements table;
   try {
-    table = import_file(log.file);
+    Measurements read = read_log(read_text(log.file), log.file.string());
+    if (failed_checks(read).empty()) require_measurements(read, log.file.string());
+    table = std::move(read);
   } catch (const InputError& error) {
     if (!found) throw;
     notes.push_back(fmt::format("Passed over: {}.", error.what()));
   }
   notes.insert(notes.end(), table.notes.begin(), table.notes.end());
-  std::map<std::tuple<std::string, int, std::string, double, std::string>, LoggedResult> best;
+  LogFigures figures;
   for (Measurement& row : table.rows) {
     const std::string unplaced = place_row(row, log, cluster, notes);
     auto result = result_of(row, unplaced.empty() ? &expectations.group(row.group) : nullptr);
     if (!result) continue;
     if (!unplaced.empty()) result->obstacle = unplaced;
-    const auto [kept, is_new] = best.try_emplace(
-        {result->test, result->row.nodes, row.run ? row.run->input : "",
-         result->is_collective ? row.bytes : 0, result->is_collective ? row.memory : ""},
-        *result);
-    if (!is_new && replaces(*result, kept->second)) kept->second = std::move(*result);
+    figures.add(std::move(*result));
   }
-  std::vector<LoggedResult> results;
-  results.reserve(best.size());
-  for (auto& entry : best) results.push_back(std::move(entry.second));
+  std::vector<LoggedResult> results = figures.chosen();
   keep_extreme_sizes(results);
+  std::ranges::move(failed_checks(table), std::back_inserter(results));
   if (results.empty() && !table.rows.empty())
     notes.push_back(log.file.string() + ": it holds no figure of an acceptance test.");
   return results;

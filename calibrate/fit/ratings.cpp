@@ -17,6 +17,19 @@ namespace {
 
 double rating_of(const Measurement& row) { return row.work / row.seconds; }
 
+/// Of all its ranks; infinite if the log does not tell.
+double bytes_of_hpcg(const Measurement& row) {
+  // As the reference code reports it, with its coarse grids.
+  constexpr double kOfEquation = 715;
+  double bytes = kOfEquation * row.ranks;
+  for (const char* side : {"nx", "ny", "nz"}) {
+    const auto found = row.settings.find(side);
+    if (found == row.settings.end() || row.ranks == 0) return HUGE_VAL;
+    bytes *= parse_number(found->second).value_or(HUGE_VAL);
+  }
+  return bytes;
+}
+
 /// Fits one benchmark on one group.
 class RatingFit {
  public:
@@ -145,13 +158,14 @@ void fit_rating(const std::string& benchmark, const Rows& all, NodeGroup& group,
 const char* why_no_rating(const Measurement& row, const NodeGroup& group) {
   constexpr double kLeastPartOfMemory = 0.02;
   constexpr double kLeastBytes = 1 << 28;
-  if (row.benchmark != "hpl") return nullptr;
+  const bool hpl = row.benchmark == "hpl";
   // Only HPCC tells its job's ranks, and only it tells their threads.
   const bool few_threads =
       row.ranks_per_node > 0 && 2 * row.ranks_per_node * row.threads < group.cores;
-  if (row.job_ranks > row.ranks || (row.job_ranks > 0 && few_threads))
+  if (hpl && (row.job_ranks > row.ranks || (row.job_ranks > 0 && few_threads)))
     return "its solve left cores idle";
-  const double bytes = 8 * std::pow(1.5 * row.work, 2.0 / 3) / std::max(row.nodes, 1);
+  const double bytes =
+      (hpl ? 8 * std::pow(1.5 * row.work, 2.0 / 3) : bytes_of_hpcg(row)) / std::max(row.nodes, 1);
   const double memory = row.memory == "gpu" ? group.gpus * group.gpu_memory : group.memory;
   return bytes < std::max(kLeastBytes, kLeastPartOfMemory * memory)
              ? "its matrix is too small to show the nodes' rate"

@@ -18,20 +18,21 @@ void set_applications_aside(Measurements& table, const std::string& file) {
   if (runs > 0) table.notes.push_back(file + ": not used: " + reason + ".");
 }
 
+bool is_empty(const Measurements& table) {
+  return table.rows.empty() && table.hosts.empty() && table.switches.empty();
+}
+
 }  // namespace
 
-Measurements import_text(std::string_view text, const std::string& file) {
+Measurements read_log(std::string_view text, const std::string& file) {
   if (trim(text, " \t\n").empty()) {
     throw InputError({file}, "it is empty", "the job may have failed before it printed");
   }
   Log log(text, file, all_banners());
   Measurements table;
-  const auto is_empty = [&] {
-    return table.rows.empty() && table.hosts.empty() && table.switches.empty();
-  };
   bool seen = false;
   for (const MeasurementReader& reader : measurement_readers()) {
-    if ((reader.is_whole_file && (!is_empty() || log.use(0).rows() > 0)) ||
+    if ((reader.is_whole_file && (!is_empty(table) || log.use(0).rows() > 0)) ||
         !reader.recognises(log)) {
       continue;
     }
@@ -51,15 +52,23 @@ Measurements import_text(std::string_view text, const std::string& file) {
                      "job may have failed before it printed");
   }
   table.append({.notes = log.notes()});
-  if (is_empty()) {
-    const auto dropped = [](const std::string& note) { return contains(note, "dropped: "); };
-    const auto why = std::ranges::find_if(table.notes, dropped);
-    throw InputError(
-        {file}, "it holds no usable measurement",
-        why == table.notes.end() ? "the benchmark printed no result: run it again" : "see " + *why);
-  }
   // A saved table brings the accounts of the logs that it was made from.
   if (table.inputs.empty()) table.inputs = {log.use(table.rows.size())};
+  return table;
+}
+
+void require_measurements(const Measurements& table, const std::string& file) {
+  if (!is_empty(table)) return;
+  const auto dropped = [](const std::string& note) { return contains(note, "dropped: "); };
+  const auto why = std::ranges::find_if(table.notes, dropped);
+  throw InputError(
+      {file}, "it holds no usable measurement",
+      why == table.notes.end() ? "the benchmark printed no result: run it again" : "see " + *why);
+}
+
+Measurements import_text(std::string_view text, const std::string& file) {
+  Measurements table = read_log(text, file);
+  require_measurements(table, file);
   return table;
 }
 

@@ -10,16 +10,21 @@
 namespace hlogn {
 namespace {
 
-/// The fewest nodes that share the ranks evenly and hold the matrix, if it then fills more than
-/// half of their memory, as in any run for a rating.
+/// Of the counts that share the ranks evenly and can hold the matrix and reach the rate: all nodes,
+/// or else the fewest. They must be more than half used, as in any run for a rating.
 int nodes_filled_by_matrix(const Measurement& row, const NodeSpec& node) {
+  // Assumed: a peak is that of the base clock, which boosting may exceed by this much.
+  constexpr double kMostOverPeak = 1.35;
   const auto order = row.settings.find("n");
   if (!node.memory || order == row.settings.end()) return 0;
-  const double least =
-      8 * std::pow(parse_number(order->second).value_or(0), 2) / node.memory->value;
+  double least = 8 * std::pow(parse_number(order->second).value_or(0), 2) / node.memory->value;
+  if (const auto& peak = node.cpu.peak_flops) {
+    least = std::max(least, row.work / row.seconds / (kMostOverPeak * peak->value * node.sockets));
+  }
+  const auto fills = [&](std::int64_t nodes) { return nodes >= least && nodes < 2 * least; };
+  if (row.ranks % node.count == 0 && fills(node.count)) return static_cast<int>(node.count);
   for (int each = std::min(row.ranks, node.cores.value_or(kMaxCores)); each > 0; --each) {
-    const int nodes = row.ranks / each;
-    if (row.ranks % each == 0 && nodes >= least) return nodes < 2 * least ? nodes : 0;
+    if (row.ranks % each == 0 && fills(row.ranks / each)) return row.ranks / each;
   }
   return 0;
 }
@@ -29,9 +34,13 @@ std::pair<int, const char*> likely_nodes(const Measurement& row, const NodeSpec&
   if (gpus > 0) return {row.ranks % gpus == 0 ? row.ranks / gpus : 0, "each GPU had a rank"};
   if (row.benchmark == "hpl") return {nodes_filled_by_matrix(row, node), "its matrix fills them"};
   const std::int64_t threads = std::int64_t{row.ranks} * row.threads;
-  const int cores = node.cores.value_or(node.physical_cores.value_or(0));
-  const bool fills = cores > 0 && threads % cores == 0 && threads / cores <= row.ranks;
-  return {fills ? static_cast<int>(threads / cores) : 0, "its threads fill them"};
+  for (const int cores : {node.physical_cores.value_or(0), node.cores.value_or(0)}) {
+    if (cores > 0 && threads % cores == 0 &&
+        threads / cores <= std::min<std::int64_t>(row.ranks, node.count)) {
+      return {static_cast<int>(threads / cores), "its threads fill them"};
+    }
+  }
+  return {0, ""};
 }
 
 }  // namespace

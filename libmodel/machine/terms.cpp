@@ -45,6 +45,11 @@ const std::vector<std::string>& promised_tests() {
   return tests;
 }
 
+double steps_of_logged_time(std::string_view application) {
+  if (application == "gromacs") return 1000;
+  return application == "castep" || application == "opensbli" ? 1 : 0;
+}
+
 Dimension dimension_of_test(std::string_view test) {
   if (test == "hpl" || test == "hpcg") return Dimension::FlopRate;
   const bool known = std::ranges::find(promised_tests(), test) != promised_tests().end();
@@ -84,8 +89,8 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
   std::vector<Promise> promises;
   for (const Field& item : list.items()) {
     // The last six are those by which a contract explains its thresholds.
-    item.allow({"test", "value", "nodes", "group", "unit", "predicted", "low", "high", "promised",
-                "basis"});
+    item.allow({"test", "value", "nodes", "group", "steps", "unit", "predicted", "low", "high",
+                "promised", "basis"});
     Promise promise;
     promise.test = item.at("test").text();
     std::ranges::transform(promise.test, promise.test.begin(),
@@ -101,6 +106,15 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
     }
     if (const auto nodes = item.find("nodes")) promise.nodes = nodes->integer(1, kMaxNodes);
     if (const auto group = item.find("group")) promise.group = groups[group->choice(groups)];
+    if (const auto steps = item.find("steps")) {
+      promise.steps = steps->positive();
+      if (std::ranges::count(promised_tests(), promise.test) > 0) {
+        steps->fail("only an application has steps", "leave them out");
+      }
+    } else if (steps_of_logged_time(promise.test) > 0) {
+      item.fail("a log of " + promise.test + " gives the time of a step, and not of the run",
+                R"(add the "steps" that this time is for)");
+    }
     promises.push_back(std::move(promise));
   }
   return promises;
@@ -108,6 +122,7 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
 
 Json write_promise(const Promise& promise) {
   Json out = Json::object().set("test", promise.test).set_unless("group", promise.group);
+  out.set_unless("steps", promise.steps);
   return out.set_unless("nodes", promise.nodes).set("value", promise.value);
 }
 

@@ -154,7 +154,7 @@ def test_logs_are_held_to_the_promises(cases):
         {"test": "hpcg", "value": "7 Tflop/s"},
         {"test": "latency", "value": "1.5 us"},
         {"test": "stream", "value": "700 GB/s"},
-        {"test": "gromacs", "value": "1 h"},
+        {"test": "gromacs", "value": "1 h", "steps": 1000},
     ]
     cases.vary("genoa.json", "offer", promises=promises)
     shutil.copy(Path(__file__).parents[1] / "reading/applications/gromacs.log", cases.folder)
@@ -204,6 +204,69 @@ def test_a_tiny_solve_and_a_slow_collective_fail_nothing(cases):
         cases, "HPL.out sum.txt stream.txt --cluster genoa.json --nodes 4 --ranks-per-node 1", 0
     )
     assert found == {"hpl": "not judged", "allreduce of 1 MiB": "not judged", "stream": "pass"}
+
+
+def test_an_applications_promise_is_for_its_own_steps(cases):
+    log = Path(__file__).parents[1] / "reading/applications/gromacs.log"
+    (row,) = cases.json("import", log)["measurements"]
+    whole = 50 * row["seconds"]
+    for factor, status in ((1.01, 0), (0.99, 1)):
+        promise = {"test": "gromacs", "value": factor * whole, "steps": 50 * row["steps"]}
+        cases.vary("genoa.json", "offer", promises=[promise])
+        done = cases.run("accept --cluster offer.json --json", log, status=status)
+        assert json.loads(done.stdout)["tests"][0]["measured"] == approx(whole)
+
+
+def test_a_node_that_computes_wrongly_fails(cases):
+    (cases.folder / "logs").mkdir()
+    cases.write("logs/n1.txt", stream(750e9))
+    cases.write("logs/n2.txt", stream(750e9) + "Failed Validation on array a[]\n")
+    assert verdicts(cases, "logs --cluster genoa.json", 1) == {
+        "stream": "pass",
+        "validation": "fail",
+    }
+
+
+def test_one_slow_pair_among_several_in_a_file_fails(cases):
+    slow = (cases.folder / "osu_bw_slow.txt").read_text()
+    sound = slow.replace(" 6000.00", "24000.00")
+    for runs, status in ((sound + sound, 0), (sound + slow + sound, 1)):
+        cases.write("pairs.txt", runs)
+        assert list(verdicts(cases, "pairs.txt --cluster genoa.json", status)) == ["bandwidth"]
+
+
+SOLVE = "2400000   384    32    48           24576.00             3.7500e+05"
+
+
+def solve(cases, name, order, p, q, rate):
+    seconds = 2 / 3 * order**3 / rate
+    edit(cases, "HPL.out", SOLVE, f"{order} 384 {p} {q} {seconds:.2f} {rate / 1e9:.4e}", to=name)
+
+
+def test_a_promise_is_met_only_by_a_run_that_can_be_of_its_nodes(cases):
+    promises = [{"test": "hpl", "value": "370 Tflop/s", "nodes": 64}]
+    cases.vary("genoa.json", "offer", {"count": 64}, promises=promises)
+
+    def found(logs, status):
+        tests = json.loads(
+            cases.run(f"accept {logs} --cluster offer.json --json", status=status).stdout
+        )
+        return [(it["verdict"], it.get("nodes")) for it in tests["tests"]]
+
+    solve(cases, "burn-in.out", 100000, 12, 16, 1e12)
+    assert found("HPL.out burn-in.out", 0)[1][0] == "not judged"
+    solve(cases, "gpus.out", 2400000, 8, 8, 2e15)
+    assert [verdict for verdict, _ in found("gpus.out", 1)] == ["not judged", "missing"]
+    # Its matrix would also fit on half of the nodes.
+    solve(cases, "small.out", 1750000, 32, 48, 360e12)
+    assert found("small.out", 1) == [("fail", 64)]
+
+
+def test_hpcg_in_the_caches_is_no_rating(cases):
+    text = (cases.folder / "HPCG.txt").read_text()
+    sides = "\n".join(f"Local Domain Dimensions::n{side}=16" for side in "xyz")
+    cases.write("tiny.txt", text.replace("Local Domain Dimensions::nx=104", sides))
+    assert "too small" in cases.refusal("accept tiny.txt --cluster genoa.json")
 
 
 def test_no_prediction_rests_on_the_log_that_it_judges(cases):
@@ -258,6 +321,8 @@ def test_a_contract_is_written_and_then_held_to(cases, monkeypatch):
     [
         ({"test": "hpl", "value": 380}, "no unit"),
         ({"test": "hpll", "value": "380 Tflop/s"}, '"hpl"'),
+        ({"test": "gromacs", "value": "50 min"}, '"steps"'),
+        ({"test": "hpl", "value": "380 Tflop/s", "steps": 2}, "only an application"),
         ({"test": "stream", "value": "3 us"}, "us"),
         ({"test": "hpl", "value": "1 Pflop/s", "group": "gpu"}, "gpu"),
     ],

@@ -4,13 +4,13 @@
 
 #include <fmt/format.h>
 
+#include <hlogn/terms.hpp>
+
 #include "read/applications/application.hpp"
 
 namespace hlogn {
 namespace {
 
-/// Benchmarks stop by the clock and reset their counters, so runs are put on one footing.
-constexpr double kGromacsSteps = 1000;
 constexpr std::string_view kAccounting = "R E A L";
 constexpr std::string_view kAppending = "appending to previous log file";
 constexpr std::string_view kParameters = "Input Parameters:";
@@ -122,10 +122,11 @@ LoggedRuns read_mdrun(const Section& part) {
     part.log->warn(signal, "a signal stopped the run early; the steps that it timed are used");
   }
 
-  const double scale = kGromacsSteps / steps;
-  found.seconds = times[1] * scale;
+  // Benchmarks stop by the clock and reset their counters, so runs are put on one footing.
   ApplicationRun& run = found.run;
-  run.steps = kGromacsSteps;
+  run.steps = steps_of_logged_time("gromacs");
+  const double scale = run.steps / steps;
+  found.seconds = times[1] * scale;
   run.size = input.figure({"There are:"});
   run.communication = accounting.communication * scale;
   for (const auto& [name, seconds] : accounting.timers) run.timers[name] = seconds * scale;

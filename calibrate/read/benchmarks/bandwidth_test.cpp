@@ -68,7 +68,7 @@ void read_bandwidth_test(Log& log, Measurements& table) {
                                           : "d2d",
               false, count_in(word_after(line, "Bandwidth,"), kMaxGpus)};
     } else if (line == "Result = FAIL" && started) {
-      log.take_back(first_row, table, i, "this run of bandwidthTest failed");
+      log.take_back(first_row, table, i, "this run of bandwidthTest failed validation");
     } else if (line.starts_with("Result =") || (open && log.is_banner(line))) {
       first_row = table.rows.size();
       open.reset();

@@ -15,6 +15,9 @@ namespace hlogn {
 /// is left.
 [[nodiscard]] Measurements import_text(std::string_view text, const std::string& file);
 [[nodiscard]] Measurements import_file(const std::filesystem::path& file);
+/// The two halves of import_text(): the first may give no row, and the second then throws.
+[[nodiscard]] Measurements read_log(std::string_view text, const std::string& file);
+void require_measurements(const Measurements& table, const std::string& file);
 
 /// The names of the formats that these read.
 [[nodiscard]] std::vector<std::string> measurement_formats();

@@ -41,7 +41,12 @@ struct Promise {
   /// Empty for all groups.
   std::string group;
   Place place;
+  /// Those of an application that the value is for; 0 for its whole run.
+  double steps = 0;
 };
+
+/// The steps to which an application's logged time is scaled; 0 if it is that of the whole run.
+[[nodiscard]] double steps_of_logged_time(std::string_view application);
 
 /// "hpl", "hpcg", "stream", "gpu_stream", "latency", "bandwidth" and "nccl_allreduce".
 [[nodiscard]] const std::vector<std::string>& promised_tests();
