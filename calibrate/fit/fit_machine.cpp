@@ -61,18 +61,19 @@ NodeGroup describe_group(const NodeSpec& node, const Host* host, const std::vect
                      "give the cores of a node");
   }
   const Host found = host != nullptr ? *host : Host{};
-  return {.name = node.name,
-          .count = node.count,
-          .cores = node.cores.value_or(found.cores),
-          .gpus = node.gpus.value_or(found.gpus),
-          .memory = node.memory ? node.memory->value : found.memory,
-          .gpu_memory = node.gpu.memory ? node.gpu.memory->value : found.gpu_memory,
-          .price = node.price,
-          .power = node.power,
-          .price_per_hour = node.price_per_hour,
-          .per_rack = node.per_rack,
-          .nodes_per_host = count_sharers(hosts, found, &Host::boot_id),
-          .nodes_per_gpu = count_sharers(hosts, found, &Host::gpu_id)};
+  return {
+      .name = node.name,
+      .count = node.count,
+      .cores = std::min(node.cores.value_or(found.cores), node.physical_cores.value_or(kMaxCores)),
+      .gpus = node.gpus.value_or(found.gpus),
+      .memory = node.memory ? node.memory->value : found.memory,
+      .gpu_memory = node.gpu.memory ? node.gpu.memory->value : found.gpu_memory,
+      .price = node.price,
+      .power = node.power,
+      .price_per_hour = node.price_per_hour,
+      .per_rack = node.per_rack,
+      .nodes_per_host = count_sharers(hosts, found, &Host::boot_id),
+      .nodes_per_gpu = count_sharers(hosts, found, &Host::gpu_id)};
 }
 
 void note_group(const NodeSpec& node, const NodeGroup& group, const Host* host, const Rows& rows,

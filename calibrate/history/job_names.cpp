@@ -142,10 +142,15 @@ void JobNames::add_user(std::string_view user) {
     users_.insert(word);
     // The surname of "jsmith".
     if (word.size() > kShortestWithin + 2) users_.insert(word.substr(1));
+    for (std::size_t length = kShortestWithin; length < std::min(word.size(), kLongestWord);
+         ++length) {
+      parts_of_users_.insert({word.substr(0, length), word.substr(word.size() - length)});
+    }
   });
 }
 
 bool JobNames::holds_a_user(std::string_view word) const {
+  if (parts_of_users_.contains(std::string(word))) return true;
   for (std::size_t length = std::min(word.size(), kShortestWithin); length <= word.size();
        ++length) {
     for (std::size_t at = 0; at + length <= word.size(); ++at) {

@@ -48,6 +48,8 @@ class JobNames {
   std::unordered_set<std::string> logins_;
   /// The words of the logins.
   std::unordered_set<std::string> users_;
+  /// Their starts and ends, which may be names: "smith" of "smithj". They count as whole words.
+  std::unordered_set<std::string> parts_of_users_;
 };
 
 }  // namespace hlogn

@@ -33,13 +33,28 @@ std::vector<QueuePartition> survey_partitions(const PastJobs& past) {
   return all;
 }
 
-std::uint16_t todays_group(const Machine& today, std::string_view partition, bool with_gpus) {
-  auto found = std::ranges::find(today.groups, partition, &NodeGroup::name);
+/// The group of the partition's name; or of its kind, the one whose nodes are most like those that
+/// its jobs had, and then the largest.
+std::uint16_t todays_group(const Machine& today, std::string_view name,
+                           const QueuePartition& partition, bool with_gpus,
+                           std::vector<std::string>& notes) {
+  auto found = std::ranges::find(today.groups, name, &NodeGroup::name);
   if (found == today.groups.end() || (with_gpus && found->gpus == 0)) {
-    // The largest of its kind.
+    const auto is_of_kind = [&](const NodeGroup& group) { return (group.gpus > 0) == with_gpus; };
     found = std::ranges::max_element(today.groups, {}, [&](const NodeGroup& group) {
-      return std::pair((group.gpus > 0) == with_gpus, group.count);
+      // The jobs may have counted hardware threads.
+      return std::tuple(is_of_kind(group), group.gpus >= partition.gpus || !with_gpus,
+                        group.cores == partition.cores, 2 * group.cores == partition.cores,
+                        group.cores >= partition.cores, group.count);
     });
+    if (std::ranges::count_if(today.groups, is_of_kind) > 1) {
+      // A partition's name may be that of its owner.
+      const std::string note = fmt::format(
+          "A partition whose jobs had up to {:.0f} CPUs a node is taken to be {}. If it is not, "
+          "give its group its name.",
+          partition.cores, in_quotes(found->name));
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
   }
   if (with_gpus && found->gpus == 0) {
     throw InputError(fmt::format("some jobs ran on GPUs, and today's cluster {} has none",
@@ -110,7 +125,8 @@ std::vector<NodePool> place_in_pools(PastJobs& past, const HistoryOptions& optio
       if (with_gpus && partition.seconds_with_gpus == 0) continue;
       const bool on_gpu_nodes = with_gpus || of_gpus;
       partition.pools.at(with_gpus ? 1 : 0) =
-          today != nullptr ? todays_group(*today, name, on_gpu_nodes) : (on_gpu_nodes ? 1 : 0);
+          today != nullptr ? todays_group(*today, name, partition, on_gpu_nodes, notes)
+                           : (on_gpu_nodes ? 1 : 0);
     }
   }
   const double usual = options.cores                      ? *options.cores

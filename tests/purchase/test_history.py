@@ -153,6 +153,14 @@ def test_no_user_is_named_and_no_name_is_code(hlogn):
 
 
 @pytest.mark.parametrize(
+    ("login", "name"), [("smithj", "smith"), ("xwang", "wang"), ("ivpetrov", "petrov")]
+)
+def test_a_surname_within_a_login_is_removed(hlogn, login, name):
+    hlogn.write("h.txt", joined([job(1, f"{name}_relax", 2, 3600, 1, User=login)]))
+    assert list(hours_of(hlogn.json("jobs h.txt"))) == ["relax"]
+
+
+@pytest.mark.parametrize(
     ("text", "said"),
     [
         ("", "it is empty"),
@@ -307,6 +315,40 @@ def test_memory_and_gpus_follow_a_job(cases):
     assert "has none" in cases.refusal(
         "plan --machine mixed.json --jobs mix.json --today genoa.json"
     )
+
+
+def test_hardware_threads_in_the_cores_change_nothing(cases):
+    busy_month(cases)
+    old = {"count": 40, "cpu": "2 x EPYC 7742", "sockets": None}
+    found = set()
+    for today, offer in ((128, 192), (256, 192), (128, 384)):
+        cases.vary("genoa.json", "old", old | {"cores": today})
+        cases.vary("genoa.json", "new", {"cores": offer})
+        plan = cases.json("plan --machine new.json --jobs mix.json --today old.json")
+        found.add(plan["recommended"]["throughput"]["value"])
+    assert len(found) == 1
+
+
+def test_an_offer_that_states_no_memory_does_not_hold_every_job(cases):
+    cases.write("h.txt", joined([job(1, "fat", 1, DAY, 1, MaxRSS="1500G", NTasks=1)]))
+    cases.run("jobs h.txt --out mix.json")
+    cases.vary("genoa.json", "silent", {"memory": None})
+    plan = cases.json("plan --machine genoa.json silent.json --jobs mix.json")
+    assert [it["as_offered"]["jobs"][0]["run_nodes"] for it in plan["candidates"]] == [2, 2]
+    assert '"memory"' in " ".join(plan["candidates"][1]["missing"])
+
+
+def test_a_partition_of_another_name_is_known_by_its_nodes(hlogn):
+    groups = [
+        {"name": "small", "count": 96, "cores": 40},
+        {"name": "rome", "count": 8, "cores": 128},
+    ]
+    hlogn.write("today.json", {"nodes": [group | {"cpu": "EPYC 7742"} for group in groups]})
+    hlogn.write("h.txt", joined([job(1, "md", 1, DAY, 2, Partition="smithlab")]))
+    done = hlogn.run("jobs h.txt --today today.json --out mix.json")
+    (found,) = json.loads((hlogn.folder / "mix.json").read_text())["jobs"]
+    assert found["recorded"]["partition"] == "rome"
+    assert '"rome"' in done.stderr and "smith" not in done.stderr
 
 
 def test_a_long_history_keeps_its_hours_and_a_stretch_of_arrivals(cases):

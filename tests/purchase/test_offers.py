@@ -188,7 +188,8 @@ def test_a_cloud_is_one_more_offer(cases):
         assert again["recommended"]["machine"] == winner
     once = cases.json(f"{both} --deadline 60d")["recommended"]
     assert (once["machine"], once["cost"]) == ("cloud", approx(2 * once["node_hours"]))
-    assert "--budget" in cases.refusal(f"{both} --capital 1e6")
+    for limit in ("--capital 1e6", "--max-kw 55", "--max-racks 2"):
+        assert "--budget" in cases.refusal(f"{both} {limit}")
 
 
 def test_a_tipping_point_is_where_the_winner_changes(cases):

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <hlogn/plan.hpp>
+#include <hlogn/units.hpp>
 
 #include "analyse/advice.hpp"
 #include "analyse/plan/chances.hpp"
@@ -91,6 +92,7 @@ class Planner {
     }
     check_prices();
     if (options_.today != nullptr) partitions_.emplace_back(*options_.today);
+    assume_memory();
     find_homes();
     if (options_.today != nullptr) time_today(*options_.today);
     for (std::size_t m = 0; m < machines_.size(); ++m) consider(m);
@@ -117,11 +119,49 @@ class Planner {
     if (!priced_) plan_.notes.emplace_back("Without prices for all, node-hours stand in for cost.");
     for (Contender& contender : contenders_) contender.terms.priced = priced_;
     const auto rented = [](const Contender& it) { return it.terms.prices.all_rented(); };
-    if (options_.capital && !options_.budget && !options_.deadline &&
+    const char* limit = options_.capital      ? "capital"
+                        : options_.most_kw    ? "kilowatts"
+                        : options_.most_racks ? "racks"
+                                              : nullptr;
+    if (limit != nullptr && !options_.budget && !options_.deadline &&
         std::ranges::any_of(contenders_, rented) && !std::ranges::all_of(contenders_, rented)) {
       throw InputError(
-          "a cloud takes no capital, so that limit alone cannot compare it with a purchase",
+          fmt::format("a cloud takes no {}, so that limit alone cannot compare it with a purchase",
+                      limit),
           "give --budget, for the whole cost");
+    }
+  }
+
+  /// Nodes of unknown memory would hold any job, and so beat those whose offer is complete.
+  void assume_memory() {
+    const auto needs = [](const Job& job) {
+      return job.recorded ? job.recorded->memory > 0 : job.workload.memory.given();
+    };
+    unstated_memory_.resize(machines_.size());
+    if (std::ranges::none_of(mix_.jobs, needs)) return;
+    const Machine* leanest = nullptr;
+    const auto for_a_core = [](const Machine& it) {
+      return it.groups[0].memory / it.groups[0].cores;
+    };
+    for (const Partitions& all : partitions_) {
+      for (const Machine& one : all.machines) {
+        if (for_a_core(one) > 0 && (leanest == nullptr || for_a_core(one) < for_a_core(*leanest)))
+          leanest = &one;
+      }
+    }
+    for (std::size_t m = 0; m < machines_.size(); ++m) {
+      for (Machine& one : partitions_[m].machines) {
+        NodeGroup& group = one.groups[0];
+        if (group.memory > 0) continue;
+        if (leanest != nullptr) group.memory = for_a_core(*leanest) * group.cores;
+        unstated_memory_[m].push_back(fmt::format(
+            R"({} have no "memory", so {})",
+            machines_[m].groups.size() > 1 ? "the nodes of " + in_quotes(group.name) : "its nodes",
+            leanest == nullptr ? "every job is taken to fit"
+                               : fmt::format("{} is assumed, as much for each core as {} has",
+                                             format_quantity(group.memory, Dimension::Size),
+                                             in_quotes(leanest->name))));
+      }
     }
   }
 
@@ -195,6 +235,7 @@ class Planner {
     Plan::Candidate& candidate = plan_.candidates.emplace_back();
     candidate.rented = terms.prices.all_rented();
     candidate.missing = terms.prices.missing();
+    std::ranges::copy(unstated_memory_[m], std::back_inserter(candidate.missing));
     candidate.cheapest = offer_of(m, choice.cheapest);
     candidate.fastest = offer_of(m, choice.fastest ? choice.fastest : choice.nearest_miss);
     candidate.recommended = offer_of(m, choice.recommended);
@@ -309,6 +350,7 @@ class Planner {
   bool priced_ = true;
   /// Of each Machine, and then of today's.
   std::deque<Partitions> partitions_;
+  std::vector<std::vector<std::string>> unstated_memory_;
   Homes homes_;
   JobCarrier carrier_;
   std::deque<Capacity> capacities_;

@@ -54,8 +54,7 @@ void note_history(const Mix& mix, const PlanOptions& options, std::vector<std::s
   if (all > 0 && options.today == nullptr) {
     notes.emplace_back(
         "Today's cluster was not given, so the recorded jobs are taken to have run on cores and "
-        "GPUs "
-        "like those of the first offer. Name it with --today.");
+        "GPUs like those of the first offer. Name it with --today.");
   }
   if (mix.window > 0 && mix.window < 0.99 * mix.period.value_or(0)) {
     notes.push_back(fmt::format("The queue replays a typical stretch of {} of the history.",
