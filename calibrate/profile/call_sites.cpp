@@ -217,17 +217,37 @@ std::vector<CallSite> merge_trivial(std::vector<CallSite> sites,
   return sites;
 }
 
+/// One site may serve several communicators, as a transpose does a grid's rows and its columns.
+/// These are the records on other than the rank's widest, in their order.
+std::vector<bool> in_smaller_groups(const RankProfile& rank) {
+  const auto shape = [](const SiteRecord& it) { return std::pair(it.members, it.stride > 1); };
+  std::map<std::string, std::pair<int, bool>> widest;
+  for (const SiteRecord& record : rank.records) {
+    auto& known = widest[record.site + record.call];
+    known = std::max(known, shape(record));
+  }
+  std::vector<bool> smaller;
+  smaller.reserve(rank.records.size());
+  for (const SiteRecord& record : rank.records) {
+    // Of NCCL's groups, only some members can tell the stride.
+    const auto most = widest[record.site + record.call];
+    smaller.push_back(record.is_nccl() ? record.members < most.first : shape(record) < most);
+  }
+  return smaller;
+}
+
 }  // namespace
 
 std::vector<CallSite> call_sites_of(std::span<const ProfiledRun* const> runs) {
-  std::map<std::tuple<std::string, std::string, std::string>, std::vector<Calls>> by_site;
+  std::map<std::tuple<std::string, std::string, std::string, bool>, std::vector<Calls>> by_site;
   for (std::size_t r = 0; r < runs.size(); ++r) {
     for (const RankProfile& rank : runs[r]->by_rank) {
+      const std::vector<bool> smaller = in_smaller_groups(rank);
       for (const SiteRecord& record : rank.records) {
         if ((record.kind != "send" && record.kind != "collective") || record.calls == 0) continue;
-        auto& by_run =
-            by_site.try_emplace({record.site, record.call, record.kind}, runs.size()).first->second;
-        by_run[r].push_back({rank.rank, &record});
+        const std::tuple key(record.site, record.call, record.kind,
+                             smaller.at(&record - rank.records.data()));
+        by_site.try_emplace(key, runs.size()).first->second[r].push_back({rank.rank, &record});
       }
     }
   }
@@ -243,8 +263,9 @@ std::vector<CallSite> call_sites_of(std::span<const ProfiledRun* const> runs) {
     for (const bool large : {true, false}) {
       if (!large && !wide) break;
       CallSite& site = sites.emplace_back(
-          fmt::format("{} {}at {}{}", full_name(any.call),
+          fmt::format("{} {}at {}{}{}", full_name(any.call),
                       any.function.empty() ? "" : "in " + any.function + " ", any.site,
+                      std::get<bool>(key) ? ", in smaller groups" : "",
                       !wide   ? ""
                       : large ? ", large"
                               : ", small"),

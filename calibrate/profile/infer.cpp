@@ -8,6 +8,7 @@
 
 #include <hlogn/calibrate/profile.hpp>
 #include <hlogn/deviations.hpp>
+#include <hlogn/predict.hpp>
 
 #include "profile/sharing.hpp"
 #include "profile/stated_times.hpp"
@@ -92,9 +93,17 @@ std::string define_steps(const ProfileSeries& series, Workload& workload) {
         "set it in proportion, or profile with --steps.",
         series.steps, last.name));
   }
+  if (series.converges) {
+    workload.notes.emplace_back(
+        "Each step iterates until it converges, and later ones may need fewer iterations or more. "
+        "For a long run, profile from a developed state, and add a profile with more steps.");
+  }
   const double most = std::ranges::max(series.points, {}, &ProfilePoint::length).length;
-  return fmt::format("{:.3g} * log2(max(longer / {:.4g}, 1))",
-                     deviation::kPerStepsDoubling + (1 - series.last().loop_part) / 8, most);
+  return fmt::format(
+      "{:.3g} * log2(max(longer / {:.4g}, 1))",
+      (series.converges ? deviation::kPerSolverDoubling : deviation::kPerStepsDoubling) +
+          (1 - series.last().loop_part) / 8,
+      most);
 }
 
 void note_limits(const ProfileSeries& series, const InferredSteps& found,
@@ -130,6 +139,29 @@ void note_limits(const ProfileSeries& series, const InferredSteps& found,
 Expression layout_of(const ProfileSeries& series) {
   if (const auto ranks = usual_ranks_per_node(series)) return 1.0 * *ranks;
   return series.last().summary.gpu.nccl.calls > 0 ? "max(gpus, 1)" : "";
+}
+
+/// Transfers are left to the Machine, so on its own Machine the largest profile is a real test.
+/// What that misses by is as likely to be missed elsewhere.
+void check_on(const Machine& machine, const ProfilePoint& last, Workload& workload) {
+  constexpr double kWithinNoise = 0.15;
+  if (!last.run->crowding.empty() || last.run->ranks % last.run->nodes != 0) return;
+  double seconds = 0;
+  try {
+    seconds =
+        Predictor(machine, workload).predict({last.run->nodes, ranks_per_node(*last.run)}).seconds;
+  } catch (const InputError&) {
+    // It lacks the GPUs, for instance.
+    return;
+  }
+  const double measured = last.summary.seconds / seconds;
+  if (std::abs(std::log(measured)) < kWithinNoise) return;
+  Expression& end = measured < 1 ? workload.low_factor : workload.high_factor;
+  end = fmt::format("{:.3g} * {}", measured, end.text);
+  workload.notes.push_back(fmt::format(
+      "On its own Machine, {} comes out at {:.3g} s, and it took {:.3g} s. The interval is wider "
+      "by as much. That Machine may have been calibrated while other work ran.",
+      last.run->name, seconds, last.summary.seconds));
 }
 
 }  // namespace
@@ -189,6 +221,7 @@ Workload infer_workload(const Profiles& profiles) {
   workload.high_factor = "doubt";
   place_in(profiles.folder.string(), workload);
   check(workload);
+  if (profiles.machine) check_on(*profiles.machine, series.last(), workload);
   return workload;
 }
 

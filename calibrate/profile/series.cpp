@@ -98,6 +98,23 @@ bool all_give(const Profiles& profiles, const ProfileSeries& series, double Prof
                    fmt::format("profile all with --{}, or move the others out", name));
 }
 
+/// A rank's messages and collectives in the main loop. Unlike its turns, which are told by the time
+/// between calls, they have no noise.
+double calls_in_loop(const ProfilePoint& point) {
+  double calls = 0;
+  for (const RunSummary::Site& site : point.summary.sites) {
+    if (site.in_loop && (site.kind == "send" || site.kind == "collective")) calls += site.calls;
+  }
+  return calls / point.run->ranks;
+}
+
+/// Over those of a run on as many ranks; its turns stand in where it has no such calls.
+double turns_over(const ProfilePoint& one, const ProfilePoint& other) {
+  return calls_in_loop(one) > 0 && calls_in_loop(other) > 0
+             ? calls_in_loop(one) / calls_in_loop(other)
+             : one.summary.turns / other.summary.turns;
+}
+
 /// A solver takes more iterations for a larger problem. Where the steps vary at one size, or fall
 /// with it, the user chose them.
 double power_of_steps(const ProfileSeries& series, const std::vector<double>& steps) {
@@ -113,21 +130,32 @@ double power_of_steps(const ProfileSeries& series, const std::vector<double>& st
   if (by_size.size() < 2) return 0;
   const auto& [small, few] = *by_size.begin();
   const auto& [large, many] = *by_size.rbegin();
-  const double power = std::log(median(many) / median(few)) / std::log(large / small);
+  double power = std::log(median(many) / median(few)) / std::log(large / small);
+  for (const ProfilePoint& one : series.points) {
+    for (const ProfilePoint& other : series.points) {
+      if (one.ranks == other.ranks && one.size == large && other.size == small &&
+          one.summary.turns * other.summary.turns > 0) {
+        power = std::min(power, std::log(turns_over(one, other)) / std::log(large / small));
+      }
+    }
+  }
   return power > kLeastPower ? power : 0;
 }
 
 /// Turns may also differ between rank counts, so only runs that are otherwise alike show that the
 /// user changed their length. Of those, the one nearest to all others counts as usual.
 double length_by_turns(const ProfileSeries& series, const ProfilePoint& point, double usual) {
-  const double own = point.summary.turns;
-  double nearest = own;
+  if (point.summary.turns == 0) return 1;
+  const ProfilePoint* nearest = &point;
+  const auto distance = [&](const ProfilePoint& it) {
+    return std::abs(std::log(it.summary.turns / usual));
+  };
   for (const ProfilePoint& other : series.points) {
-    const double turns = other.summary.turns;
-    if (own == 0 || turns == 0 || !are_alike(point, other)) continue;
-    if (std::abs(std::log(turns / usual)) < std::abs(std::log(nearest / usual))) nearest = turns;
+    if (other.summary.turns > 0 && are_alike(point, other) && distance(other) < distance(*nearest))
+      nearest = &other;
   }
-  return own > 0 && std::abs(std::log(own / nearest)) > std::log(kOtherLength) ? own / nearest : 1;
+  const double length = turns_over(point, *nearest);
+  return std::abs(std::log(length)) > std::log(kOtherLength) ? length : 1;
 }
 
 void set_lengths(ProfileSeries& series, bool given) {
@@ -170,16 +198,44 @@ void require_one_problem(const Profiles& profiles, const ProfileSeries& series) 
   }
 }
 
-/// Bytes have no noise. If they grow as the size's square, it is an edge; if slower than the size,
-/// a volume.
-double power_by_messages(const ProfileSeries& series) {
+/// A solver within the steps that the user counts shows in the collectives of a step. Returns the
+/// power of the size by which its iterations grow.
+double find_iterations(ProfileSeries& series) {
+  constexpr double kLeastOfSolver = 5;
+  constexpr double kSameCount = 1.05;
+  const auto calls = series.observe([](const ProfilePoint& point) {
+    double sum = 0;
+    for (const RunSummary::Site& site : point.summary.sites) {
+      if (site.in_loop && site.kind == "collective") sum = std::max(sum, site.calls / point.ranks);
+    }
+    const double steps = point.run->steps;
+    return only_if(point.ranks > 1 && steps > 0 && sum >= kLeastOfSolver * steps,
+                   sum / std::max(steps, 1.0));
+  });
+  if (calls.empty()) return 0;
+  const auto [few, many] = std::ranges::minmax(calls, {}, &Observation::value);
+  series.converges = many.value > kSameCount * few.value;
+  const auto [small, large] = std::ranges::minmax(calls, {}, &Observation::size);
+  if (!series.converges || small.size == large.size) return 0;
+  std::vector<Observation> shared = calls;
+  for (Observation& one : shared) one.value /= one.ranks;
+  return std::max(slope_in_size(shared), 0.0);
+}
+
+/// Bytes have no noise. If an iteration's grow as the size's square, it is an edge; if slower than
+/// the size, a volume.
+double power_by_messages(const ProfileSeries& series, double of_iterations) {
   const auto bytes = series.observe([&](const ProfilePoint& point) {
     double sum = 0;
     for (const RunSummary::Site& site : point.summary.sites) sum += site.in_loop ? site.bytes : 0;
     return only_if(point.ranks > 1, sum / point.length / point.ranks);
   });
-  const double slope = slope_in_size(bytes);
-  return slope > 1.5 ? 3 : slope > 0.3 && slope < 0.8 ? 1 : 0;
+  const double slope = slope_in_size(bytes) - of_iterations;
+  const double power = series.flat && of_iterations > 0 ? 2
+                       : slope > 1.5                    ? 3
+                       : slope > 0.3 && slope < 0.8     ? 1
+                                                        : 0;
+  return power > 0 ? power + of_iterations : 0;
 }
 
 /// On a square's side, a message grows with the size, and the work between two with its square.
@@ -310,8 +366,8 @@ ProfileSeries series_of(const Profiles& profiles, std::vector<std::string>& note
   set_lengths(series, all_give(profiles, series, &ProfiledRun::steps, "steps"));
   require_one_problem(profiles, series);
   part_loop_from_start(series);
-  series.usual_power = power_by_messages(series);
   series.flat = is_flat(series);
+  series.usual_power = power_by_messages(series, find_iterations(series));
   if (series.steps > 0 && (series.has_loop || series.steps_power > 0)) series.longer = "longer";
   return series;
 }

@@ -51,6 +51,8 @@ struct ProfileSeries {
   double steps_power = 0;
   /// The size's power in a step's work that the messages suggest; 0 if they suggest none.
   double usual_power = 0;
+  /// Whether a step iterates until it converges, so that later ones may be shorter or longer.
+  bool converges = false;
   /// Whether the problem has two dimensions, which up to four ranks divide like three.
   bool flat = false;
   /// Whether some points that are used had more ranks than cores.

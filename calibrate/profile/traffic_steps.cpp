@@ -145,11 +145,18 @@ class TrafficFit {
     return axes;
   }
 
+  /// A group of one rank stays so, unless it is a transpose's along an axis not yet divided.
+  [[nodiscard]] bool stays_alone(const CallSite& site) const {
+    return !site.collective.empty() && (site.collective != "alltoall" || ranks_ >= 4) &&
+           std::ranges::all_of(site.seen,
+                               [](auto& it) { return it.count == 0 || it.members == 1; });
+  }
+
   /// Empty for a site that only a single rank alone ever reached.
   [[nodiscard]] std::optional<Step> loop_of(const CallSite& site) {
     const auto last = std::find_if(site.seen.rbegin(), site.seen.rend(),
                                    [](auto& seen) { return seen.count > 0; });
-    if (last == site.seen.rend()) return std::nullopt;
+    if (last == site.seen.rend() || stays_alone(site)) return std::nullopt;
     // Where no loop shows, all is taken to lie within it.
     const bool in_loop = last->in_loop || !series_.last().summary.loop_part;
     const auto counts = series_.observe(of(site, [&](auto& seen, auto& at) {

@@ -63,6 +63,32 @@ def test_iterations_that_grow_with_the_problem_go_on_growing(lab):
     assert lab.predict(4, "--set size=40,steps=10")["compute"] == near(2 + 10 * 6.4 / 4)
 
 
+def solving(ranks, edge, iterations, turns=None):
+    """Each has a sum, a face's message, and a pass over the cube."""
+    each = 1e-7 * edge**3 / ranks
+    total = in_loop(among("dot", "Allreduce", iterations, 8, ranks), iterations, each)
+    face = send("face", iterations, 8 * edge**2, times=total["times"], outside=total["outside"])
+    return [(iterations * each, [total | {"turns": turns or iterations}, face], {})] * ranks
+
+
+def test_iterations_within_the_counted_steps_grow_with_the_problem_too(lab):
+    for ranks, edge in ((2, 60), (4, 60), (4, 40)):
+        lab.add_unlike(solving(ranks, edge, round(100 * edge**0.5)), steps=10, size=edge)
+    large = lab.predict(4, "--set size=240")
+    assert large["compute"] == near(100 * 240**0.5 * 1e-7 * 240**3 / 4, 0.02)
+    long = lab.predict(4, "--set steps=100")
+    assert long["low"] < 0.6 * long["seconds"] and "converges" in str(lab.answer["notes"])
+
+
+def test_turns_that_noise_has_miscounted_change_no_length(lab):
+    """Both calls of a turn may count as one each, where a little computing lies between them."""
+    for ranks, edge, turns in ((2, 60, 150), (4, 30, 150), (4, 60, 300), (4, 60, 150)):
+        lab.add_unlike(solving(ranks, edge, 300, turns), size=edge)
+    large = lab.predict(4, "--set size=120")
+    assert large["compute"] == near(300 * 1e-7 * 120**3 / 4, 0.02)
+    assert "steps grew" not in str(lab.answer["notes"])
+
+
 def test_one_size_is_never_taken_as_linear(lab, hlogn):
     for ranks in (2, 4):
         lab.add(ranks, 8 / ranks, [], size=100)

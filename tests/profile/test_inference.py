@@ -348,3 +348,29 @@ def test_ranks_that_share_a_gpu_start_cuda_in_turn_and_stage_their_copies_at_onc
 
     assert seconds("pinned", 2) == near(2 * seconds("pinned", 1))
     assert seconds("pageable", 2) == near(seconds("pageable", 1))
+
+
+def test_one_site_that_transposes_along_rows_and_columns_keeps_them_apart(lab, hlogn):
+    """On two ranks, the second transpose stays within a rank."""
+    for ranks, rows in ((2, 2), (4, 2), (8, 4)):
+        columns = ranks // rows
+        wide = among("fft", "Alltoallw", 10, 2**30 / ranks / rows, rows, stride=columns)
+        narrow = among("fft", "Alltoallw", 10, 2**30 / ranks / columns, columns, stride=1)
+        lab.add(ranks, 1, [wide, narrow])
+    for nodes, blocks in ((2, [2**28]), (64, 14 * [2**21])):
+        assert lab.predict(nodes)["communication"] == near(10 * sum(blocks) / 1e9, 0.05)
+
+
+def test_a_group_of_one_rank_never_grows(lab):
+    for ranks in (2, 4):
+        lab.add(ranks, 1, [among("sum", "Allreduce", 100, 1e6, 1)])
+    assert lab.predict(64)["communication"] == 0
+
+
+def test_a_profile_that_its_own_machine_misses_widens_the_interval(lab):
+    for ranks in (2, 4):
+        lab.add(ranks, 1, [send("ring", 1000, 1e6, seconds=2.5e-4)])
+    assert lab.predict(4)["low"] > 1.25
+    lab.machine("p/machine.json")
+    assert lab.predict(4)["low"] < 1.25
+    assert "comes out at 2 s, and it took 1.25 s" in str(lab.answer["notes"])

@@ -63,6 +63,8 @@ inline constexpr double kPerNodesDoubling = 0.2;
 inline constexpr double kPerProfileDoubling = 0.12;
 /// Of a profiled loop's steps, since its later ones may cost more or less.
 inline constexpr double kPerStepsDoubling = 0.02;
+/// The same where each iterates until it converges, which takes longest at a run's start.
+inline constexpr double kPerSolverDoubling = 0.12;
 
 // What the model leaves out.
 
