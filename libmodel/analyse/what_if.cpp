@@ -243,7 +243,15 @@ Machine apply_change(Machine machine, std::string_view change) {
       if (std::ranges::count(known, each) == 0) known.push_back(each);
     }
     if (std::ranges::count(own, name) == 0) continue;
+    const auto peer_per_byte = [&] {
+      const auto link = group.stages.find("p2p");
+      return link == group.stages.end() ? 0 : link->second.time.ranges.back().per_byte.value;
+    };
+    const double before = peer_per_byte();
     change_group(group, name, value);
+    for (CollectiveFit& fit : group.collectives) {
+      if (before > 0 && peer_per_byte() > 0) fit.peer_slowdown *= peer_per_byte() / before;
+    }
     applied = true;
   }
   if (applied) return machine;

@@ -61,8 +61,11 @@ RoundCoster::UsedPath& RoundCoster::used_path(std::size_t slice, const Transport
   const auto found = std::ranges::find(paths_, key, &UsedPath::key);
   if (found != paths_.end()) return *found;
   const Slice& own = placement_.slices()[slice];
+  const bool over_nics =
+      transport.memory == MemoryKind::Nccl && !within_node && transport.formulas > 2;
   Path made(*own.group, name_of(transport.memory) + (within_node ? ".intra" : ".inter"),
-            own.ranks_per_gpu, transport.formulas);
+            own.ranks_per_gpu, transport.formulas,
+            over_nics ? lack_of_nics(*own.group, own.ranks_per_node) : 1);
   paths_.push_back({key, std::move(made)});
   return paths_.back();
 }

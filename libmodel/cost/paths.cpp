@@ -52,11 +52,21 @@ void note_origin(const Origin& origin, const std::string& what, Prediction& pred
   if (origin.provenance == Provenance::Assumed) prediction.assumed.insert(what);
 }
 
-Path::Path(const NodeGroup& group, std::string_view name, int ranks_per_gpu, int formulas)
+double lack_of_nics(const NodeGroup& group, int ranks_per_node) {
+  const auto all = group.stages.find("nccl.inter");
+  if (ranks_per_node >= group.gpus || all == group.stages.end()) return 1;
+  const auto per_byte = [](const Stage& stage) { return stage.time.ranges.back().per_byte.value; };
+  const double nics = per_byte(group.stages.at("network")) / per_byte(all->second);
+  return nics > 1 ? std::min(nics, 1.0 * group.gpus / ranks_per_node) : 1;
+}
+
+Path::Path(const NodeGroup& group, std::string_view name, int ranks_per_gpu, int formulas,
+           double slowdown)
     : within_node_(name.ends_with("intra")),
       of_messages_(within_node_ || name.ends_with("inter")),
       ranks_per_gpu_(ranks_per_gpu),
-      formulas_(formulas) {
+      formulas_(formulas),
+      slowdown_(slowdown) {
   for (const std::string& stage : stages_of(group, name)) {
     legs_.push_back(
         {&stage, &group.stages.at(stage), resource_of(stage), part_of_link(group, stage)});
@@ -77,6 +87,7 @@ Demand Path::demand(Load load, double chunk_bytes) const {
     load.count *= std::ceil(load.bytes / chunk_bytes);
     load.bytes = chunk_bytes;
   }
+  load.bytes *= slowdown_;
   // A copy competes with the other ranks on its GPU, and not with the network's flows. The two ends
   // of a lone message never copy at the same time.
   const bool lone_message = of_messages_ && load.flows <= 1 && !load.both_ways;

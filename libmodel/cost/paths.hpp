@@ -24,6 +24,9 @@ void note_origin(const Origin& origin, const std::string& what, Prediction& pred
 [[nodiscard]] const std::vector<std::string>& stages_of(const NodeGroup& group,
                                                         std::string_view path);
 
+/// NCCL uses the NICs beside a job's GPUs, and at least one. All of a node's are so much faster.
+[[nodiscard]] double lack_of_nics(const NodeGroup& group, int ranks_per_node);
+
 /// The stages that data crosses in one node group, which must outlive it.
 class Path {
  public:
@@ -35,9 +38,9 @@ class Path {
     double of_link = 1;
   };
 
-  /// Throws InputError if the nodes lack the path.
+  /// Bytes take `slowdown` times as long as its stages say. Throws InputError if the nodes lack it.
   Path(const NodeGroup& group, std::string_view name, int ranks_per_gpu = 1,
-       int formulas = kFormulas);
+       int formulas = kFormulas, double slowdown = 1);
 
   [[nodiscard]] const std::vector<Leg>& legs() const { return legs_; }
 
@@ -58,6 +61,7 @@ class Path {
   bool of_messages_;
   int ranks_per_gpu_;
   int formulas_;
+  double slowdown_;
 };
 
 }  // namespace hlogn

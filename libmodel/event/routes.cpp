@@ -119,9 +119,11 @@ const Routes::PathCost& Routes::path(std::size_t slice, MemoryKind memory, bool 
   PathCost& cost = entry->second;
   if (!is_new) return cost;
 
-  const Path path(*placement_.slices()[slice].group,
-                  name_of(memory) + (within_node ? ".intra" : ".inter"));
+  const Slice& own = placement_.slices()[slice];
+  const Path path(*own.group, name_of(memory) + (within_node ? ".intra" : ".inter"));
   path.note(bytes, prediction_);
+  if (memory == MemoryKind::Nccl && !within_node)
+    bytes *= lack_of_nics(*own.group, own.ranks_per_node);
   cost.seconds = path.demand({bytes}).total();
   bool sent = false;
   for (const Path::Leg& leg : path.legs()) {

@@ -12,8 +12,9 @@
 namespace hlogn::training {
 namespace {
 
-/// A large collective that is this near to what the NICs explain has not used NVLink.
-constexpr double kAsSlowAsNics = 0.9;
+/// A large collective that is this near to what the NICs explain has not used NVLink. They are
+/// modelled below their line rate.
+constexpr double kAsSlowAsNics = 0.7;
 constexpr double kLargeCollective = 16 << 20;
 
 bool tells_of_links(const CollectiveFit& fit) {
@@ -119,7 +120,12 @@ std::vector<CollectiveFit> GpuLinks::carried_fits(const Machine& real) const {
         const Layout logged{point.nodes, fit.ranks_per_node};
         const auto [entry, is_new] = by_nodes.try_emplace(point.nodes, real, logged);
         auto& [joined, job] = entry->second;
-        if (is_new) job = join_paths(joined, logged);
+        // Within a domain, the modelled time on the real nodes is that of NICs which were not used.
+        const bool in_domain = point.nodes > 1 && point.nodes <= domain_nodes_ && point.seconds > 0;
+        if (is_new) {
+          if (in_domain) scale_path(joined.groups.front(), "nccl.intra", fit.peer_slowdown);
+          job = join_paths(joined, logged);
+        }
         const int ranks = *job.ranks_per_node;
         CollectiveFit& to = fits.try_emplace({fit.collective, ranks}, fit.collective, fit.memory,
                                              ranks, false, fit.erratic, fit.origin)
@@ -131,11 +137,15 @@ std::vector<CollectiveFit> GpuLinks::carried_fits(const Machine& real) const {
             std::ranges::lower_bound(own.points, job.nodes, {}, &CollectiveFit::Point::nodes);
         if (at != own.points.end() && at->nodes == job.nodes) continue;
         const double bytes = size.bytes * (job.nodes == 1 ? lack_among(ranks) : 1);
-        const double change =
-            modelled_seconds(real, logged,
-                             {fit.collective, size.bytes, size.algorithm, element_bytes}) /
+        const double seconds =
+            in_domain
+                ? point.seconds
+                : point.factor *
+                      modelled_seconds(real, logged,
+                                       {fit.collective, size.bytes, size.algorithm, element_bytes});
+        const double modelled =
             modelled_seconds(joined, job, {fit.collective, bytes, own.algorithm, element_bytes});
-        own.points.insert(at, {job.nodes, point.factor * change, point.seconds});
+        own.points.insert(at, {job.nodes, seconds / modelled, point.seconds});
       }
     }
   }

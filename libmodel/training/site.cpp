@@ -138,7 +138,7 @@ Site::Site(const Machine& real, const NodeGroup& group, const Layout& job,
   node.count = kMaxNodes;
   node.cores = kMaxCores;
   node.nodes_per_gpu = node.nodes_per_host = 1;
-  share_nics(node);
+  assume_nics(node);
   layout = links.join(machine, layout);
   note_domain();
   entry_ = known.entry_for(Placement(machine, layout.nodes, [&](const NodeGroup&) {
@@ -146,22 +146,17 @@ Site::Site(const Machine& real, const NodeGroup& group, const Layout& job,
   }));
 }
 
-void Site::share_nics(NodeGroup& node) {
-  // Logs of NCCL are held as factors on the NICs as they stand.
-  if (layout.nodes == 1 || links.were_timed(true)) return;
-  const double part = 1.0 * ranks_per_node / node.gpus;
+void Site::assume_nics(NodeGroup& node) {
+  if (layout.nodes == 1 || !has_unknown_nics(node, links)) return;
   const double all = rate_of(last_stage(node, "nccl.inter"));
   const double one = rate_of(last_stage(node, "host.inter"));
-  if (!has_unknown_nics(node, links)) {
-    return scale_path(node, "nccl.inter", std::clamp(one / all, part, 1.0));
-  }
   constexpr double kPcie5 = 55e9;
   const double to_host = std::min(rate_of(last_stage(node, "h2d")), kPcie5);
   const bool linked = node.gpus > 1 &&
                       rate_of(last_stage(node, "nccl.intra")) * links.lack_among(2) > 1.5 * to_host;
   // A what-if has changed the assumed rate, and changes this one by as much.
   constexpr double kTypicalNic = 10e9;
-  const double rate = linked ? kUsualNic * to_host * ranks_per_node * one / kTypicalNic : all;
+  const double rate = linked ? kUsualNic * to_host * node.gpus * one / kTypicalNic : all;
   scale_path(node, "nccl.inter", rate / all);
   notes.push_back(fmt::format(
       R"(The cluster file states no rate of its NICs, so a node is taken to send {}; give "interconnect" and "nics", or logs of nccl-tests.)",

@@ -19,8 +19,8 @@ namespace hlogn::training {
 [[nodiscard]] Priors priors_on(const NodeGroup& group, const GpuLinks& links,
                                const Framework& framework);
 
-/// Here a node is all that NVLink joins, a job has only the NICs of the GPUs that it uses, and GPUs
-/// that are joined pair by pair use several links at once.
+/// Here a node is all that NVLink joins, and GPUs that are joined pair by pair use several links
+/// at once.
 class Site {
  public:
   /// Throws InputError for a layout that is not one rank a GPU.
@@ -55,7 +55,7 @@ class Site {
   std::vector<std::string> notes;
 
  private:
-  void share_nics(NodeGroup& node);
+  void assume_nics(NodeGroup& node);
   void note_domain();
 
   std::shared_ptr<KnownLayouts::Entry> entry_;

@@ -9,7 +9,7 @@
 namespace hlogn {
 
 /// Counts the changes to the formulas that cost a collective.
-inline constexpr int kFormulas = 2;
+inline constexpr int kFormulas = 3;
 
 /// What measurements of one collective showed: at each size, the algorithm whose cost follows them
 /// best as the nodes grow, and how far they lie from that cost.
@@ -54,6 +54,8 @@ struct CollectiveFit {
   int formulas = kFormulas;
   /// A what-if has changed the Machine, so the factors hold and the seconds do not.
   bool changed = false;
+  /// By how much it has slowed the links between GPUs.
+  double peer_slowdown = 1;
 };
 
 }  // namespace hlogn
