@@ -64,8 +64,12 @@ Machine open_machine(const std::string& file) {
   std::optional<Cluster> cluster;
   Machine machine = load_or_calibrate_machine(file, &cluster);
   if (!cluster) return machine;
-  // What the names were taken for; the other notes are for hlogn-calibrate to show.
+  // What the names were taken for, and logs that count for nothing; the other notes are for
+  // hlogn-calibrate to show.
   for (const NodeSpec& node : cluster->nodes) print_notes(node.notes);
+  for (const std::string& note : machine.notes) {
+    if (note.find("this log was not used") != std::string::npos) print_notes({&note, 1});
+  }
   return machine;
 }
 

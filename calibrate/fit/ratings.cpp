@@ -141,7 +141,9 @@ void fit_rating(const std::string& benchmark, const Rows& all, NodeGroup& group,
         by_device[on_gpu].second.push_back(row);
         record.use({row});
       } else {
-        record.leave_out({row}, "no rate of these nodes gives it, so check its nodes and the NICs");
+        record.leave_out(
+            {row},
+            R"(no rate of these nodes gives it, so check its "nodes", its "group" and the NICs)");
       }
     } catch (const InputError& error) {
       record.leave_out({row}, error.what());

@@ -36,7 +36,7 @@ constexpr double kSpreadOfScatter = 0.4;
 /// Assumed: a fit has left its runs behind if they lie so far from it, in the logarithm; and
 /// how far a whole software may be from the priors'.
 constexpr double kLeftBehind = 0.05;
-constexpr double kMostFaster = 1.3;
+constexpr double kMostFaster = 1.5;
 constexpr double kMostSlower = 4;
 
 /// What one run says of the factors.
@@ -156,9 +156,10 @@ class FactorFit {
     return all.empty() ? 0 : -median(all);
   }
   [[nodiscard]] double misfit() const {
+    constexpr double kWild = 0.5;
     const std::vector<double> all = residuals_of_times();
     double mean = 0;
-    for (const double residual : all) mean += std::abs(residual) / all.size();
+    for (const double residual : all) mean += std::min(std::abs(residual), kWild) / all.size();
     return mean;
   }
 
@@ -346,10 +347,12 @@ class FactorFit {
 TrainingFit fit_factors(const training::Runs& runs, std::span<const TrainingEvidence> evidence) {
   training::Priors priors = runs.priors();
   FactorFit near_priors(runs, evidence, priors);
-  const double shift =
-      std::clamp(near_priors.shortfall(), -std::log(kMostFaster), std::log(kMostSlower));
+  const double shift = near_priors.shortfall();
   const TrainingFit fit = near_priors.run();
-  if (near_priors.misfit() < kLeftBehind) return fit;
+  if (near_priors.misfit() < kLeftBehind || shift < -std::log(kMostFaster) ||
+      shift > std::log(kMostSlower)) {
+    return fit;
+  }
   // The fit took runs for disturbed. They may instead show a software that is slower or faster in
   // all than its priors allow, and then it is not known in what it is most so.
   for (const training::Factor own :

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <hlogn/calibrate/statistics.hpp>
 #include <hlogn/catalogue.hpp>
 #include <hlogn/index_range.hpp>
 #include <hlogn/training.hpp>
@@ -114,6 +115,24 @@ TrainingEvidence evidence_of(const Measurement& row, const NodeGroup& group, tra
   return evidence;
 }
 
+/// The fit follows runs far from what is usual, so a slip in their description must be named.
+void note_surprise(const std::string& framework, const training::Runs& runs,
+                   std::span<const TrainingEvidence> evidence, std::vector<std::string>& notes) {
+  constexpr double kSurprising = 1.8;
+  const training::Factors usual = runs.priors().values;
+  std::vector<double> ratios;
+  for (const TrainingEvidence& run : evidence) {
+    double ignored = 0;
+    if (run.seconds > 0)
+      ratios.push_back(run.seconds / runs.seconds(run.run, usual, ignored).value);
+  }
+  if (ratios.empty() || median(ratios) < kSurprising) return;
+  notes.push_back(fmt::format(
+      "The training runs of {} take {:.2g} times as long as is usual. Check their global_batch, "
+      "their recomputation, and that each time is of one step.",
+      in_quotes(framework), median(ratios)));
+}
+
 void fit_framework(const std::string& framework, const Rows& rows, Machine& machine,
                    NodeGroup& group, FitRecord& record) {
   training::Runs runs(machine, group, framework);
@@ -143,6 +162,8 @@ void fit_framework(const std::string& framework, const Rows& rows, Machine& mach
                     "they count for "
                     "little. Check their units, GPU, precision, recomputation and batch.",
                     in_quotes(framework), 100 * fit.median_error));
+  } else {
+    note_surprise(framework, runs, evidence, machine.notes);
   }
   group.training.push_back(std::move(fit));
 }

@@ -225,13 +225,18 @@ def test_probed_shapes_correct_their_neighbours(training):
 
 def test_columns_may_have_the_frameworks_names_and_others_are_named(training):
     row = {"num_layers": 4, "hidden_size": 1024, "num_attention_heads": 8, "seq_length": 512}
-    row |= {"activation_checkpointing": True, "dtype": "bfloat16", "world_size": 8}
-    text = table_of([row | {"step_s": 0.1, "compiled": "yes", "run name": "a"}])
+    row |= {
+        "activation_checkpointing": True,
+        "dtype": "torch.bfloat16",
+        "vpp": "None",
+        "world_size": 8,
+    }
+    text = table_of([row | {"step_s": 0.1, "model_compiled": "yes", "run name": "a"}])
     (found,) = rows_in(training.hlogn, text)
     expected = "layers=4 hidden=1024 heads=8 seq=512 recompute=full precision=bf16"
     assert found["settings"] == dict(pair.split("=") for pair in expected.split())
     training.cluster(["job.log"])
-    assert 'are not read: "compiled".' in " ".join(training.answer(1)["notes"])
+    assert 'are not read: "model_compiled".' in " ".join(training.answer(1)["notes"])
 
 
 @pytest.mark.parametrize("slower", [0.85, 1.5, 2, 3])
@@ -244,6 +249,38 @@ def test_runs_that_agree_are_believed_however_slow(training, slower, degrees):
     runs = zip(degrees, timed, strict=True)
     learn(training, [{"tp": tp, "gpus": 8, "step_s": time} for tp, time in runs])
     assert seconds() == pytest.approx(timed, rel=0.1)
+
+
+def test_one_wild_run_neither_rules_nor_cancels_the_others(training):
+    usual = {tp: training.predict(1, tp=tp)["seconds"] for tp in (1, 2, 4)}
+    wild = {"tp": 8, "gpus": 8, "step_s": 1e4}
+    learn(training, [wild, *({"tp": tp, "gpus": 8, "step_s": 3 * s} for tp, s in usual.items())])
+    answer = training.answer(1, tp=2)
+    assert answer["predictions"][0]["seconds"] == pytest.approx(3 * usual[2], rel=0.1)
+    assert "times as long as is usual" in " ".join(answer["notes"])
+    learn(training, [{"tp": 2, "gpus": 8, "step_s": 30 * usual[2]}])
+    answer = training.answer(1, tp=2)
+    assert answer["predictions"][0]["low"] < usual[2]
+    assert "Warning: the training runs" in " ".join(answer["notes"])
+
+
+def test_torchtitans_log_names_its_gpu(training):
+    line = "[titan] 2025-08-01 10:00:00,123 - root - INFO - CUDA capacity: NVIDIA A100-SXM4-40GB"
+    lines = (HERE / "torchtitan.log").read_text().splitlines()
+    lines.insert(3, f"[rank0]:{line} with 39.4GiB memory")
+    training.hlogn.write("job.log", "\n".join(lines) + "\n")
+    training.cluster(["job.log"])
+    assert 'it ran on "NVIDIA A100-SXM4-40GB"' in " ".join(training.answer(1)["notes"])
+
+
+def test_a_log_within_a_rack_follows_nvlink_and_not_the_nics(training):
+    training.hlogn.write("nccl.log", allreduce_log(4, 4, 800e9))
+    training.cluster(["nccl.log"], gpu="GB200", gpus=4, nics=4)
+    usual, fewer_nics, slower_links = (
+        training.predict(4, *change, tp=16, micro_batch=8)["phases"]["tensor messages"]
+        for change in ([], ["--what-if", "nics=1"], ["--what-if", "p2p.bandwidth=0.5x"])
+    )
+    assert (fewer_nics, slower_links) == pytest.approx((usual, 2 * usual), rel=0.1)
 
 
 def test_a_run_on_another_form_of_the_chip_is_left_out(training):
@@ -271,6 +308,7 @@ def allreduce_log(nodes, gpus, bus_rate):
     ("node", "log", "nodes", "tp"),
     [
         ({"gpu": "GB200", "gpus": 4, "nics": 4}, (2, 4, 900e9), 8, 16),
+        ({"gpu": "H100 SXM"}, (4, 1, 45e9), 2, 16),
         ({"gpu": "MI300X"}, (2, 8, 330e9), 1, 8),
         ({"gpu": "MI300X"}, (1, 8, 320e9), 1, 2),
     ],
@@ -289,7 +327,7 @@ def test_a_log_at_the_rate_of_the_nics_shows_that_nvlink_ends_at_the_node(traini
     rack = {"gpu": "GB200", "gpus": 4, "nics": 4}
     training.cluster(**rack)
     joined = training.predict(8, tp=16, micro_batch=8)["phases"]["tensor messages"]
-    training.hlogn.write("nccl.log", allreduce_log(4, 4, 160e9))
+    training.hlogn.write("nccl.log", allreduce_log(4, 4, 195e9))
     training.cluster(["nccl.log"], **rack)
     answer = training.answer(8, tp=16, micro_batch=8)
     assert answer["predictions"][0]["phases"]["tensor messages"] > 3 * joined

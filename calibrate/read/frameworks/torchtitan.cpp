@@ -101,6 +101,11 @@ class TitanLog {
         run_.unmodelled = "another schedule than 1F1B";
       }
     }
+    constexpr std::string_view kCapacity = "CUDA capacity:";
+    if (const auto at = line.find(kCapacity); at != kNowhere) {
+      const std::string_view gpu = line.substr(at + kCapacity.size());
+      run_.settings["gpu"] = trim(gpu.substr(0, gpu.find(" with ")));
+    }
     if (contains(line, "Applied CPU Offloading")) run_.unmodelled = "offloading to the host";
     run_.out_of_memory = run_.out_of_memory || tells_of_no_memory(line);
   }

@@ -34,8 +34,9 @@ constexpr auto kOtherSpellings = std::to_array<std::pair<const char*, std::strin
     {"seq", "seqlen seqlength sequencelength"},
     {"global_batch", "globalbatchsize gbs"},
     {"micro_batch", "microbatchsize mbs"},
-    {"tp", "tpsize tensorparallelsize tensormodelparallelsize"},
-    {"pp", "ppsize pipelineparallelsize pipelinemodelparallelsize"},
+    {"tp",
+     "tpsize tensorparallelsize tensormodelparallelsize tensormodelparallel modelparallelsize"},
+    {"pp", "ppsize pipelineparallelsize pipelinemodelparallelsize pipelinemodelparallel"},
     {"vp", "vpp virtualpipelinemodelparallelsize"},
     {"cp", "cpsize contextparallelsize"},
     {"ep", "epsize expertmodelparallelsize"},
@@ -58,9 +59,11 @@ std::string_view usual_spelling(std::string_view name) {
 
 /// Names, and figures that follow from the others.
 bool cannot_change_a_run(std::string_view header) {
-  return contains_any(squeezed(header),
-                      {"run", "name", "model", "source", "origin", "cluster", "variant", "date",
-                       "note", "comment", "job", "mfu", "flops", "gbit", "gbs", "loss"});
+  const std::string name = squeezed(header);
+  return contains_any(name, {"mfu", "flops"}) ||
+         is_one_of(name, {"run", "runname", "name", "model", "modelname", "source", "origin",
+                          "originrow", "cluster", "variant", "date", "note", "notes", "comment",
+                          "job", "jobid", "loss", "nodenetworkgbit", "allreducegbs"});
 }
 
 /// Empty for a column that is not read.
@@ -186,9 +189,15 @@ class TrainingSheet {
     const std::string word = squeezed(typed);
     if (name == "recompute" && is_one_of(word, {"true", "yes", "1"})) return "full";
     if (name == "recompute" && is_one_of(word, {"false", "no", "0"})) return "none";
-    if (name == "precision" && contains(word, "float")) {
-      return replaced(replaced(word, "bfloat", "bf"), "float", "fp");
+    if (name == "precision") {
+      const std::string format =
+          replaced(replaced(replaced(word, "torch", ""), "bfloat", "bf"), "float", "fp");
+      for (const char* known : {"bf16", "fp16", "fp32"}) {
+        if (format.starts_with(known)) return known;
+      }
     }
+    if (name == "vp" && typed == "0") return "1";
+    if (!is_text(name) && word == "none") return {};
     if (typed.empty() || is_text(name) || !is_figure(typed)) return std::string(typed);
     return figures_->plain(row, columns_.find(name)->second);
   }
