@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/format.h>
@@ -13,6 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using Verdict = TestResult::Verdict;
+
+constexpr double kSameSize = 0.05;
 
 struct HandedLog {
   LogFile log;
@@ -60,7 +63,9 @@ std::vector<HandedLog> gather_logs(Cluster& offer, std::span<const fs::path> pat
 bool speaks_of(const Promise& promise, const LoggedResult& result,
                std::span<const LoggedResult> all) {
   const Measurement& row = result.row;
-  if (promise.test != result.test || !result.obstacle.empty() ||
+  const bool other_size = promise.size > 0 && row.run && row.run->size > 0 &&
+                          std::abs(row.run->size / promise.size - 1) > kSameSize;
+  if (promise.test != result.test || !result.obstacle.empty() || result.is_partial || other_size ||
       (!promise.group.empty() && promise.group != row.group)) {
     return false;
   }
@@ -113,6 +118,21 @@ class LogJudge {
     result.obstacle =
         fmt::format("{:.1f} times what these nodes can reach; check its --nodes and --group",
                     result.value / expected->value);
+  }
+
+  /// Two ranks that beat all of a node's NICs by far shared its memory.
+  void doubt_if_within_a_node(LoggedResult& result) const {
+    constexpr double kByFar = 2.5;
+    std::string ignored;
+    const auto expected = result.assumes_two_nodes ? expect(result, ignored) : std::nullopt;
+    if (!expected) return;
+    const Curve& together = expectations_.group(result.row.group).stages.at("network").shared_gap;
+    const double all_nics = together.known() ? 1 / together.ranges.back().per_byte.value : 0;
+    if (result.test == "latency"
+            ? kByFar * result.value < expected->value
+            : result.value > std::max(kByFar * expected->value, 1.5 * all_nics)) {
+      result.obstacle = "it is too fast for this network; if it did cross it, give --nodes 2";
+    }
   }
 
   TestResult judge(const LoggedResult& result, std::span<const LoggedResult> all) {
@@ -232,7 +252,10 @@ Acceptance accept_logs(const Cluster& cluster, std::span<const fs::path> logs,
   }
   prefer_streams(results);
   LogJudge judge(expectations, options.promises.value_or(cluster.promises));
-  for (LoggedResult& result : results) judge.doubt_if_too_fast(result);
+  for (LoggedResult& result : results) {
+    judge.doubt_if_too_fast(result);
+    judge.doubt_if_within_a_node(result);
+  }
   for (const LoggedResult& result : results)
     acceptance.tests.push_back(judge.judge(result, results));
   judge.add_missing(acceptance.tests);

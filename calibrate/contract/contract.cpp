@@ -63,6 +63,9 @@ Contract::Clause clause_for(const Promise& test, const Expectations& expectation
                                 in_quotes(test.group), error.what()));
   }
   if (!expected) return clause;
+  const double size = expectations.size_of(test.test);
+  if (!clause.promised) clause.promise.size = size;
+  if (clause.promise.size != size && clause.promise.size > 0) return clause;
   if (const double steps = expectations.steps_of(test.test); steps > 0) {
     // A promise for a whole run is of unknown length.
     if (clause.promised && test.steps == 0) return clause;

@@ -67,8 +67,15 @@ std::optional<Expected> sum_over_gpus(const Machine& machine, std::int64_t nodes
   if (is_typical(slope_origin_of(group.stages.at(link).time))) return std::nullopt;
   const double bytes = run != nullptr ? run->bytes : kContractSum;
   const CollectiveQuery query{.collective = "allreduce", .bytes = bytes, .memory = "nccl"};
-  return as_rate(bus_bandwidth(bytes, 1, 1.0 * nodes * each),
-                 predict_collective(machine, query, {nodes, each}));
+  Expected rate = as_rate(bus_bandwidth(bytes, 1, 1.0 * nodes * each),
+                          predict_collective(machine, query, {nodes, each}));
+  if (nodes > 1 && bytes >= kContractSum) {
+    // So large a sum only waits for the NICs, and is as sure as their rate.
+    const Expected nics = rate_of_stage(group.stages.at(link)).value();
+    rate.low = std::max(rate.low, rate.value * nics.low / nics.value);
+    rate.high = std::min(rate.high, rate.value * nics.high / nics.value);
+  }
+  return rate;
 }
 
 Expected application_time(const Machine& machine, const Workload& workload, std::int64_t nodes,
@@ -89,6 +96,15 @@ Expected application_time(const Machine& machine, const Workload& workload, std:
   }
   const Prediction predicted = Predictor(machine, workload, settings).predict(layout);
   return {predicted.seconds, predicted.low, predicted.high};
+}
+
+/// Of a parameter of the application's workload; 0 if there is no such.
+double default_of(const ContractOptions& options, const std::string& application,
+                  const char* name) {
+  const auto workload = options.workloads.find(application);
+  const WorkloadParameter* parameter =
+      workload == options.workloads.end() ? nullptr : workload->second.parameter(name);
+  return parameter == nullptr ? 0 : parse_number(parameter->fallback).value_or(0);
 }
 
 }  // namespace
@@ -139,11 +155,13 @@ std::optional<Expected> Expectations::of(const std::string& test, const std::str
 }
 
 double Expectations::steps_of(const std::string& application) const {
-  const auto workload = options_.workloads.find(application);
-  if (workload == options_.workloads.end()) return 0;
-  const WorkloadParameter* steps = workload->second.parameter("steps");
-  const double count = steps == nullptr ? 0 : parse_number(steps->fallback).value_or(0);
+  const double count = default_of(options_, application, "steps");
   return count > 1 || steps_of_logged_time(application) == 1 ? std::max(count, 1.0) : 0;
+}
+
+double Expectations::size_of(const std::string& application) const {
+  const double size = default_of(options_, application, "size");
+  return size > 1 ? size : 0;
 }
 
 std::optional<Expected> Expectations::of_collective(const std::string& group,

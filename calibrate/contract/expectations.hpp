@@ -48,6 +48,8 @@ class Expectations {
                                                       const Measurement& run) const;
   /// Those that an application is predicted for without a run; 0 if its workload does not tell.
   [[nodiscard]] double steps_of(const std::string& application) const;
+  /// Likewise its size.
+  [[nodiscard]] double size_of(const std::string& application) const;
 
  private:
   const ContractOptions& options_;

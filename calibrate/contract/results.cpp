@@ -101,6 +101,7 @@ std::optional<LoggedResult> result_of(const Measurement& row, const NodeGroup* g
   if (row.memory == "nccl" && row.benchmark == "allreduce") {
     LoggedResult result{"nccl_allreduce", Dimension::Bandwidth,
                         row.nodes > 0 ? bus_bandwidth(row) : 0, row};
+    result.is_partial = group != nullptr && row.ranks_per_node < group->gpus;
     if (row.bytes < kFillingSum) result.obstacle = "it has no size of 64 MiB or more";
     return result;
   }
@@ -133,6 +134,7 @@ class LogFigures {
     const Key key{result.test,
                   row.benchmark,
                   row.nodes,
+                  result.is_partial ? row.ranks_per_node : 0,
                   row.run ? row.run->input : "",
                   result.is_collective ? row.bytes : 0,
                   result.is_collective ? row.memory : ""};
@@ -157,7 +159,7 @@ class LogFigures {
   }
 
  private:
-  using Key = std::tuple<std::string, std::string, int, std::string, double, std::string>;
+  using Key = std::tuple<std::string, std::string, int, int, std::string, double, std::string>;
   std::map<Key, std::vector<LoggedResult>> runs_;
   std::map<Key, double> last_size_;
 };
@@ -215,10 +217,12 @@ std::vector<LoggedResult> results_in(const LogFile& log, bool found, const Clust
   notes.insert(notes.end(), table.notes.begin(), table.notes.end());
   LogFigures figures;
   for (Measurement& row : table.rows) {
+    const bool assumed = is_between_two(row) && row.nodes == 0 && !log.nodes;
     const std::string unplaced = place_row(row, log, cluster, notes);
     auto result = result_of(row, unplaced.empty() ? &expectations.group(row.group) : nullptr);
     if (!result) continue;
     if (!unplaced.empty()) result->obstacle = unplaced;
+    result->assumes_two_nodes = assumed;
     figures.add(std::move(*result));
   }
   std::vector<LoggedResult> results = figures.chosen();

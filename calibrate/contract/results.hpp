@@ -17,6 +17,10 @@ struct LoggedResult {
   std::string fault;
   std::string obstacle;
   bool is_collective = false;
+  /// Nothing says that its two ranks were on two nodes.
+  bool assumes_two_nodes = false;
+  /// It used only some of its nodes' GPUs, so no promise speaks of it.
+  bool is_partial = false;
 };
 
 /// A file that was only `found` in a folder may be no log, and then gives nothing. Throws

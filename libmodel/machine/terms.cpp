@@ -89,8 +89,8 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
   std::vector<Promise> promises;
   for (const Field& item : list.items()) {
     // The last six are those by which a contract explains its thresholds.
-    item.allow({"test", "value", "nodes", "group", "steps", "unit", "predicted", "low", "high",
-                "promised", "basis"});
+    item.allow({"test", "value", "nodes", "group", "steps", "size", "unit", "predicted", "low",
+                "high", "promised", "basis"});
     Promise promise;
     promise.test = item.at("test").text();
     std::ranges::transform(promise.test, promise.test.begin(),
@@ -106,12 +106,16 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
     }
     if (const auto nodes = item.find("nodes")) promise.nodes = nodes->integer(1, kMaxNodes);
     if (const auto group = item.find("group")) promise.group = groups[group->choice(groups)];
-    if (const auto steps = item.find("steps")) {
-      promise.steps = steps->positive();
+    for (const auto& [key, figure] :
+         {std::pair{"steps", &promise.steps}, {"size", &promise.size}}) {
+      const auto given = item.find(key);
+      if (!given) continue;
+      *figure = given->positive();
       if (std::ranges::count(promised_tests(), promise.test) > 0) {
-        steps->fail("only an application has steps", "leave them out");
+        given->fail("only an application has this", "leave it out");
       }
-    } else if (steps_of_logged_time(promise.test) > 0) {
+    }
+    if (promise.steps == 0 && steps_of_logged_time(promise.test) > 0) {
       item.fail("a log of " + promise.test + " gives the time of a step, and not of the run",
                 R"(add the "steps" that this time is for)");
     }
@@ -122,7 +126,7 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
 
 Json write_promise(const Promise& promise) {
   Json out = Json::object().set("test", promise.test).set_unless("group", promise.group);
-  out.set_unless("steps", promise.steps);
+  out.set_unless("steps", promise.steps).set_unless("size", promise.size);
   return out.set_unless("nodes", promise.nodes).set("value", promise.value);
 }
 

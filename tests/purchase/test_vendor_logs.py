@@ -111,15 +111,19 @@ def test_hpccs_solve_counts_only_if_it_filled_the_nodes(cases, ranks, threads, u
 
 
 def test_a_measured_network_wins_over_the_spec_sheet(cases):
-    def rate(machine):
-        ask = "predict --collective pingpong --bytes 1GiB --memory nccl --machine"
-        return 2**30 / cases.json(f"{ask} {machine}")["predictions"][0]["seconds"]
+    def rate(machine, gpus=4):
+        ask = f"--bytes 1GiB --memory nccl --nodes 2 --ranks-per-node {gpus} --machine {machine}"
+        answer = cases.json(f"predict --collective bcast {ask}")
+        return 2**30 / answer["predictions"][0]["seconds"]
 
     logs = json.loads((cases.folder / "acc.json").read_text())["measurements"]
     cases.vary("acc.json", "osu", measurements=logs[:2])
     cases.vary("acc.json", "nccl", measurements=logs[2:])
     assert rate("h100.json") == approx(85e9, rel=0.01)
+    assert rate("h100.json", gpus=1) == approx(85e9 / 4, rel=0.01)
     assert 23.5e9 < rate("acc.json") <= 24e9
+    pingpong = "predict --collective pingpong --bytes 1GiB --memory nccl --machine acc.json"
+    assert 2**30 / cases.json(pingpong)["predictions"][0]["seconds"] == approx(6e9, rel=0.02)
     assert [rate("osu.json"), rate("nccl.json")] == approx([24e9, 24e9], rel=0.01)
     found = verdicts(cases, "--cluster acc.json", 1)
     assert (found["bandwidth"], found["nccl_allreduce"]) == ("fail", "fail")
@@ -215,6 +219,34 @@ def test_an_applications_promise_is_for_its_own_steps(cases):
         cases.vary("genoa.json", "offer", promises=[promise])
         done = cases.run("accept --cluster offer.json --json", log, status=status)
         assert json.loads(done.stdout)["tests"][0]["measured"] == approx(whole)
+
+
+def test_a_promise_is_not_kept_on_a_smaller_input(cases):
+    log = Path(__file__).parents[1] / "reading/applications/lammps.log"
+    (row,) = cases.json("import", log)["measurements"]
+    for times, verdict in ((1, "pass"), (10, "missing")):
+        promise = {"test": "lammps", "value": "1 d", "size": times * row["size"]}
+        cases.vary("genoa.json", "offer", promises=[promise])
+        assert verdicts(cases, f"{log} --cluster offer.json", int(times > 1))["lammps"] == verdict
+
+
+def test_real_sums_on_some_of_the_gpus_pass_and_half_the_rate_fails(cases, data):
+    node = {"count": 10, "cores": 96, "gpus": 8, "gpu": "H100 SXM"}
+    cases.write("dgx.json", {"nodes": [node | {"interconnect": "InfiniBand NDR", "nics": 8}]})
+    logs = [data / f"systems/h100-cluster/nccl_N10_G{gpus}.log" for gpus in (1, 2, 4, 8)]
+    tests = cases.json("accept --cluster dgx.json", *logs)["tests"]
+    sums = [it for it in tests if it["test"] == "nccl_allreduce"]
+    assert [it["predicted"] / it["measured"] for it in sums] == approx(4 * [0.9], abs=0.1)
+    cases.vary(
+        "dgx.json", "twice", {"gpu": "B200", "interconnect": None, "nic_bandwidth": "800 Gb/s"}
+    )
+    assert verdicts(cases, f"{logs[-1]} --cluster twice.json", 1)["nccl_allreduce"] == "fail"
+
+
+def test_a_pair_within_a_node_does_not_pass_for_the_network(cases):
+    edit(cases, "osu_bw_slow.txt", " 6000.00", "90000.00", to="local.txt")
+    assert "too fast" in cases.refusal("accept local.txt --cluster genoa.json")
+    assert verdicts(cases, "local.txt --cluster genoa.json --nodes 2", 0) == {"bandwidth": "pass"}
 
 
 def test_a_node_that_computes_wrongly_fails(cases):

@@ -43,6 +43,8 @@ struct Promise {
   Place place;
   /// Those of an application that the value is for; 0 for its whole run.
   double steps = 0;
+  /// Its atoms, cells or unknowns; 0 for any.
+  double size = 0;
 };
 
 /// The steps to which an application's logged time is scaled; 0 if it is that of the whole run.
