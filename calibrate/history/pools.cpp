@@ -28,7 +28,7 @@ std::vector<QueuePartition> survey_partitions(const PastJobs& past) {
     if (job.gpus > 0) partition.seconds_with_gpus += held;
     if (job.nodes == 0) continue;
     partition.cores = std::max<double>(partition.cores, job.cores / job.nodes);
-    partition.gpus = std::max<double>(partition.gpus, job.gpus / job.nodes);
+    partition.gpus = std::max<double>(partition.gpus, std::ceil(job.gpus / job.nodes));
   }
   return all;
 }
@@ -65,10 +65,11 @@ std::uint16_t todays_group(const Machine& today, std::string_view name,
 }
 
 /// A job on several nodes that has most of each is taken to have had them to itself.
-float nodes_held(const PastJob& job, double cores, double gpus) {
+float nodes_held(const PastJob& job, double cores, double gpus, double memory) {
   if (job.cores == 0) return job.nodes;
-  const double part = std::max(job.cores / cores, gpus > 0 ? job.gpus / gpus : 0);
+  double part = std::max(job.cores / cores, gpus > 0 ? job.gpus / gpus : 0);
   if (job.nodes == 0) return static_cast<float>(part);
+  if (memory > 0) part = std::max(part, job.memory / memory);
   return job.nodes > 1 && 2 * part >= job.nodes ? job.nodes
                                                 : std::min(static_cast<float>(part), job.nodes);
 }
@@ -139,11 +140,14 @@ std::vector<NodePool> place_in_pools(PastJobs& past, const HistoryOptions& optio
     job.partition = partition.pools.at(job.gpus > 0 ? 1 : 0);
     const NodeGroup* group = today != nullptr ? &today->groups[job.partition] : nullptr;
     // The jobs may have counted hardware threads.
-    const double cores = std::max(partition.cores, group != nullptr ? group->cores : usual);
+    const bool by_usual =
+        group == nullptr || usual == 2 * group->cores || usual == 4 * group->cores;
+    const double cores = std::max(partition.cores, by_usual ? usual : group->cores);
     counts_cores = counts_cores || (cores == 0 && job.nodes == 0);
     counts_nodes = counts_nodes || (cores == 0 && job.cores == 0);
     job.nodes = nodes_held(job, std::max(cores, 1.0),
-                           std::max<double>(partition.gpus, group != nullptr ? group->gpus : 0));
+                           std::max<double>(partition.gpus, group != nullptr ? group->gpus : 0),
+                           group != nullptr ? group->memory : 0);
     if (job.cores == 0) job.cores = static_cast<float>(job.nodes * cores);
   }
   if (counts_cores) {

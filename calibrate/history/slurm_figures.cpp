@@ -155,14 +155,26 @@ std::optional<double> slurm_resource(std::string_view list, std::string_view nam
 }
 
 double slurm_gpus(std::string_view list) {
-  if (!contains(list, "gpu")) return 0;
-  if (const auto all = slurm_resource(list, "gres/gpu")) return *all;
-  double gpus = 0;
+  // A sliced GPU has seven slices. Sites choose the others, and these are usual.
+  constexpr double kSlices = 7;
+  constexpr double kShards = 8;
+  constexpr double kPercent = 100;
+  if (!contains(list, "gpu") && !contains(list, "gres/")) return 0;
+  double whole = 0;
+  double typed = 0;
   for (const std::string_view item : words_of(list, ",")) {
     if (!item.starts_with("gres/gpu:") && !item.starts_with("gpu:")) continue;
-    gpus += slurm_amount(item.substr(item.find_last_of(":=") + 1)).value_or(0);
+    const double count = slurm_amount(item.substr(item.find_last_of(":=") + 1)).value_or(0);
+    // As in "a100_3g.20gb".
+    const std::size_t at = item.find("g.");
+    const bool sliced = at != kNowhere && is_digit(item[at - 1]);
+    whole += count;
+    typed += sliced ? count * (item[at - 1] - '0') / kSlices : count;
   }
-  return gpus;
+  const double untyped = std::max(slurm_resource(list, "gres/gpu").value_or(0) - whole, 0.0);
+  if (typed + untyped > 0) return typed + untyped;
+  return slurm_resource(list, "gres/shard").value_or(0) / kShards +
+         slurm_resource(list, "gres/mps").value_or(0) / kPercent;
 }
 
 }  // namespace hlogn

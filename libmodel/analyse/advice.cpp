@@ -94,8 +94,8 @@ std::string log_to_ask_for(const Machine& machine, std::span<const Job> jobs, co
     if (job.recorded || job.workload.fit) {
       const bool known = !job.recorded || job.recorded->benchmarked;
       const std::string& name = job.recorded ? job.recorded->application : job.workload.name;
-      worth[fmt::format("a timed run of {} on its nodes{}", name,
-                        known ? "" : ", and on today's")] +=
+      worth[fmt::format("a timed run of {} on {}", name,
+                        known ? "its nodes" : "both its nodes and today's")] +=
           share.seconds * std::log(share.run.high / share.run.low) / (2 * kZ90);
     } else if (weighed++ < kMostWeighed) {
       const Machine alone = partition_of(machine, group.name);

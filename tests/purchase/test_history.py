@@ -351,6 +351,49 @@ def test_a_partition_of_another_name_is_known_by_its_nodes(hlogn):
     assert '"rome"' in done.stderr and "smith" not in done.stderr
 
 
+@pytest.mark.parametrize("memory", ["600G", "3000G"])
+def test_a_twin_of_todays_cluster_has_its_throughput(cases, memory):
+    rows = [job(n, "fat", n, DAY, 1, cores=4, MaxRSS=memory, NTasks=1) for n in range(1, 9)]
+    cases.write("h.txt", joined(rows))
+    cases.vary("genoa.json", "twin")
+    summary = cases.json("jobs h.txt --today genoa.json --out mix.json")
+    assert summary["node_hours"] == approx(8 * 24 * min(int(memory[:-1]) / 768, 1))
+    plan = cases.json("plan --machine twin.json --jobs mix.json --today genoa.json")
+    assert plan["candidates"][0]["as_offered"]["throughput"]["value"] == approx(1)
+
+
+def test_a_benchmark_of_cpus_does_not_carry_jobs_that_used_gpus(cases):
+    cases.write("h.txt", joined([job(n, "gmx", n, DAY, 1, gpus=4) for n in range(1, 9)]))
+    found = []
+    for benchmark in ("", "--workload gromacs=openfoam.json"):
+        cases.run(f"jobs h.txt --today h100.json {benchmark} --out mix.json")
+        plan = cases.json("plan --machine genoa.json --jobs mix.json --today h100.json")
+        found.append(plan["candidates"][0]["as_offered"]["throughput"]["value"])
+    assert found[1] == approx(found[0])
+
+
+@pytest.mark.parametrize(
+    ("resources", "gpus"),
+    [
+        ("gres/gpu=1,gres/gpu:a100_3g.20gb=1", 3 / 7),
+        ("gres/gpu=2,gres/gpu:a100=2", 2),
+        ("gres/shard=2", 0.25),
+        ("gres/mps=50", 0.5),
+    ],
+)
+def test_a_part_of_a_gpu_is_neither_none_nor_a_whole_one(hlogn, resources, gpus):
+    hlogn.write("h.txt", joined([job(1, "train", 1, DAY, 1, AllocTRES=f"cpu=4,{resources}")]))
+    hlogn.run("jobs h.txt --out mix.json")
+    (found,) = json.loads((hlogn.folder / "mix.json").read_text())["jobs"]
+    assert found["recorded"]["gpus"] == approx(gpus, rel=1e-3)
+
+
+def test_a_workload_log_may_count_hardware_threads(cases):
+    text = "; MaxNodes: 200\n; MaxProcs: 76800\n1 0 0 3600 768 -1 -1 768 3600" + 9 * " -1" + "\n"
+    cases.write("log.swf", text)
+    assert cases.json("jobs log.swf --today genoa.json")["node_hours"] == approx(2)
+
+
 def test_a_long_history_keeps_its_hours_and_a_stretch_of_arrivals(cases):
     jobs = [(60 * n, 0, 100 + n % 700, 1 + n % 8, 900) for n in range(100_000)]
     cases.write("h.swf", swf(jobs, 40))

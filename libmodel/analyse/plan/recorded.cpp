@@ -210,7 +210,13 @@ std::optional<CarriedJob> JobCarrier::carry(const Job& job, const Machine& home,
                                             const Machine& target) {
   const Recorded& recorded = *job.recorded;
   const double before = nodes_at(recorded, nodes_of(home), at_home);
-  std::optional<Comparison> found = recorded.benchmarked
+  // A benchmark of the CPUs says nothing of the same program on GPUs.
+  const Prediction* usual =
+      recorded.benchmarked && recorded.gpus > 0
+          ? benchmark(job, home, std::max<std::int64_t>(std::llround(before), 1))
+          : nullptr;
+  const bool misfits = usual != nullptr && !uses_gpus(*usual);
+  std::optional<Comparison> found = recorded.benchmarked && !misfits
                                         ? by_benchmark(job, before, home, target)
                                         : by_stand_in(recorded, before, home, target);
   if (!found) return std::nullopt;
@@ -219,8 +225,12 @@ std::optional<CarriedJob> JobCarrier::carry(const Job& job, const Machine& home,
   double working = before * found->nodes;
   if (working > 1 && !unmoved) working = std::round(working);
   const double memory = nodes_of(target).memory;
-  double least = memory > 0 && !unmoved ? recorded.memory / memory : 0;
-  if (least > 1) least = std::ceil(least);
+  // It did fit where it ran, whatever its peaks add up to.
+  const double had =
+      at_home ? std::ceil(std::max(before, recorded.nodes) - 1e-9) * nodes_of(home).memory : 0;
+  double least =
+      memory > 0 ? (had > 0 ? std::min(recorded.memory, had) : recorded.memory) / memory : 0;
+  if (least > 1 && !unmoved) least = std::ceil(least - 1e-9);
   // Nodes that it takes for their memory do not make it faster.
   const double nodes = std::max(working, least);
   const double seconds = recorded.seconds * before * found->node_hours / working;
@@ -229,6 +239,10 @@ std::optional<CarriedJob> JobCarrier::carry(const Job& job, const Machine& home,
   run.low = run.seconds * std::exp(-kZ90 * found->below);
   run.high = run.seconds * std::exp(kZ90 * found->above);
   run.notes.clear();
+  if (misfits) {
+    run.notes.push_back("The benchmark of " + recorded.application +
+                        " uses no GPUs, so its jobs on GPUs follow the GPUs' rates.");
+  }
   return CarriedJob{nodes, std::max(least, 1.0), std::move(run)};
 }
 
