@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <Eigen/Cholesky>
 #include <fmt/format.h>
@@ -122,6 +123,44 @@ std::vector<Observation> observe_positive(const ProfileSeries& series, auto byte
   });
 }
 
+/// The part of what a rank adds that it adds step by step, from runs that differ in those alone.
+double part_by_steps(const ProfileSeries& series) {
+  constexpr double kLeastGrowth = 1.1;
+  const auto added = [](const ProfilePoint& it) {
+    return it.summary.memory - it.summary.base_memory;
+  };
+  for (const ProfilePoint& one : series.points) {
+    for (const ProfilePoint& other : series.points) {
+      if (one.ranks != other.ranks || one.size != other.size || one.length < 1.5 * other.length ||
+          one.summary.memory <= kLeastGrowth * other.summary.memory) {
+        continue;
+      }
+      const double slope = (added(one) - added(other)) / (one.length - other.length);
+      return slope / (slope + std::max(added(other) - slope * other.length, 0.0));
+    }
+  }
+  return 0;
+}
+
+/// What MPI itself takes at the start differs with the ranks, and must not pass for the problem's.
+std::string host_law(const ProfileSeries& series, double power) {
+  std::map<double, double> bases = series.by_ranks([](auto& at) { return at.summary.base_memory; });
+  const double base = std::ranges::min(bases | std::views::values);
+  const double growing = series.longer.empty() ? 0 : part_by_steps(series);
+  const auto observed = series.observe([&](const ProfilePoint& at) {
+    const double added = at.summary.memory - at.summary.base_memory;
+    return only_if(at.summary.memory > 0, base + added / std::lerp(1, at.length, growing));
+  });
+  std::string law = memory_law(observed, base, power, series);
+  if (law.empty()) return law;
+  if (growing > 0) {
+    law = fmt::format("{0:.7g} + ({1} - {0:.7g}) * (1 + {2:.4g} * ({3} - 1))", base, law, growing,
+                      series.longer);
+  }
+  for (auto& entry : bases) entry.second -= base;
+  return through(bases) == "0" ? law : fmt::format("{} + {}", law, through(bases));
+}
+
 }  // namespace
 
 std::vector<Observation> observe_working_sets(const ProfileSeries& series) {
@@ -131,13 +170,10 @@ std::vector<Observation> observe_working_sets(const ProfileSeries& series) {
 
 FootprintLaws fit_footprint(const ProfileSeries& series) {
   const double power = series.fit_loop().growth.size_power;
-  const auto host = observe_positive(series, [](const RunSummary& s) { return s.memory; });
   const auto gpu = observe_positive(series, [](const RunSummary& s) {
     return s.gpu.memory > 0 ? s.gpu.memory + kContextBytes : 0;
   });
-  double base = HUGE_VAL;
-  for (const ProfilePoint& point : series.points) base = std::min(base, point.summary.base_memory);
-  return {memory_law(host, base, power, series), memory_law(gpu, kContextBytes, power, series),
+  return {host_law(series, power), memory_law(gpu, kContextBytes, power, series),
           memory_law(observe_working_sets(series), 0, power, series)};
 }
 

@@ -59,7 +59,8 @@ std::string define_size(const ProfileSeries& series, Workload& workload) {
   workload.let.emplace_back(series.size, fmt::format("(size / {})^size_power", last.size));
   workload.requirements.push_back(
       {fmt::format("size_power > 0 || size == {}", last.size),
-       fmt::format("all profiles have the size {}, so they cannot tell how the work grows with it",
+       fmt::format("all profiles with a core for each rank have the size {}, so they cannot tell "
+                   "how the work grows with it",
                    last.size),
        "profile another size, or add --set size_is=volume if it counts cells or atoms, edge if it "
        "is a cube's, or side if it is a square's"});

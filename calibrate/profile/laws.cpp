@@ -53,6 +53,7 @@ const GrowthLaw kConstant{"", [](double) { return 1.0; }};
 const GrowthLaw kShare{"1 / ranks", [](double p) { return 1 / p; }, 1};
 const GrowthLaw kShareOfShare{"1 / ranks^2", [](double p) { return 1 / (p * p); }, 1};
 const GrowthLaw kRoot{"1 / sqrt(ranks)", [](double p) { return 1 / std::sqrt(p); }, 1};
+const GrowthLaw kTree{"ceil(log2(ranks))", [](double p) { return std::ceil(std::log2(p)); }};
 const GrowthLaw kEveryRank{"ranks", [](double p) { return p; }};
 
 std::string over_axes(int dimensions, std::string_view term) {
@@ -150,7 +151,7 @@ std::span<const GrowthLaw> count_laws(bool flat) {
        {"axes2", axes<2>, 0, 2},
        {"neighbours3", neighbours<3>, 0, 3},
        {"neighbours2", neighbours<2>, 0, 2},
-       {"ceil(log2(ranks))", [](double p) { return std::ceil(std::log2(p)); }},
+       kTree,
        {"log2(grid(ranks, 2, 0))", [](double p) { return std::log2(face_across<2, 0>(p) * p); }},
        {"(ranks - 1)", [](double p) { return p - 1; }},
        kEveryRank,
@@ -207,6 +208,13 @@ std::span<const GrowthLaw> copy_size_laws(bool flat) {
 }
 
 std::span<const GrowthLaw> constant_law() { return {&kConstant, 1}; }
+
+std::span<const GrowthLaw> share_laws() {
+  static const std::vector<GrowthLaw> laws{kShare, kShareOfShare};
+  return laws;
+}
+
+std::span<const GrowthLaw> tree_law() { return {&kTree, 1}; }
 
 /// NCCL's gathers are those of a model's shards, which do not grow with the batch.
 std::span<const GrowthLaw> usual_size_law(const std::string& collective, bool is_nccl) {

@@ -32,6 +32,9 @@ struct GrowthLaw {
 [[nodiscard]] std::span<const GrowthLaw> collective_size_laws();
 [[nodiscard]] std::span<const GrowthLaw> copy_size_laws(bool flat);
 [[nodiscard]] std::span<const GrowthLaw> constant_law();
+/// A rank's share of the problem, and its part for each other rank.
+[[nodiscard]] std::span<const GrowthLaw> share_laws();
+[[nodiscard]] std::span<const GrowthLaw> tree_law();
 /// For a collective that was seen at one rank count only.
 [[nodiscard]] std::span<const GrowthLaw> usual_size_law(const std::string& collective,
                                                         bool is_nccl);

@@ -3,20 +3,26 @@
 #include <algorithm>
 #include <cmath>
 
+#include <hlogn/calibrate/statistics.hpp>
+
 namespace hlogn {
 namespace {
 
 constexpr double kLeastTurns = 3;
+constexpr double kFewTurns = 10;
+constexpr double kMostOverUsual = 1.5;
 
 /// All records of one site.
 struct SiteSpan {
   std::array<double, 2> times{HUGE_VAL, 0};
   std::array<double, 2> outside{HUGE_VAL, 0};
   double steady = 0;
+  double calls = 0;
   std::vector<const SiteRecord*> records;
 
   void add(const SiteRecord& record) {
     times = {std::min(times[0], record.times[0]), std::max(times[1], record.times[1])};
+    calls += record.calls;
     if (record.steady == 0) return;
     outside = {std::min(outside[0], record.outside[0]), std::max(outside[1], record.outside[1])};
     steady += record.steady;
@@ -36,6 +42,16 @@ struct SiteSpan {
   }
 };
 
+/// What the calls since `start` would have taken if each took its usual time.
+double usual_seconds(const RankProfile& rank, double start) {
+  double seconds = 0;
+  for (const SiteRecord& record : rank.records) {
+    if (record.times[1] < start) continue;
+    seconds += record.samples.empty() ? record.seconds : record.calls * median(record.samples);
+  }
+  return seconds;
+}
+
 }  // namespace
 
 void find_main_loop(RankProfile& rank) {
@@ -52,12 +68,18 @@ void find_main_loop(RankProfile& rank) {
   const double between = std::max(pace->outside[1] - pace->outside[0] - pace->chief().warm_up, 0.0);
   rank.loop = {turns, std::min(between * turns / (turns - 1), rank.seconds - rank.mpi_seconds)};
   const double end = pace->times[1];
-  const double start = std::min(pace->times[0] + pace->chief().warm_up, end);
+  double start = std::min(pace->times[0] + pace->chief().warm_up, end);
+  // The first turn may wait for a rank that still reads the input.
+  start = std::max(start, end - kMostOverUsual * (between + usual_seconds(rank, start)));
   const double turn = (end - start) / (turns - 1);
   for (SiteRecord& record : rank.records) {
-    const auto [first, last] = sites[record.site + record.call].times;
+    const SiteSpan& site = sites[record.site + record.call];
+    const auto [first, last] = site.times;
+    const bool at_its_ends =
+        site.calls == 2 && turns > kFewTurns && last - first > 0.9 * (end - start);
     const bool spans_it = std::min(last, end) - std::max(first, start) >= (end - start) / 3;
-    record.in_loop = spans_it && record.times[1] >= start && record.times[0] <= end + turn;
+    record.in_loop =
+        spans_it && !at_its_ends && record.times[1] >= start && record.times[0] <= end + turn;
   }
 }
 

@@ -17,6 +17,8 @@ class RankClasses {
   [[nodiscard]] std::size_t size() const { return first_is_apart_ ? 2 : sites_.size(); }
   /// For each of `by_rank`. Empty if the run lacks some class.
   [[nodiscard]] std::optional<std::vector<int>> of(const ProfiledRun& run) const;
+  /// Whether they differ only in their computing, and so take like parts in all traffic.
+  [[nodiscard]] bool share_sites() const { return first_is_apart_; }
 
  private:
   /// Those that each class calls.

@@ -146,6 +146,24 @@ double waiting_for_traffic(const ProfilePoint& point) {
   return std::max(std::min({waiting - late, transfer, s.transfer}), 0.0);
 }
 
+/// In a pipeline, the waiting's share of the computing grows as a power of the ranks: the root on a
+/// grid, and 1 along a line. Returns 0 unless it is large and grew so.
+double power_of_pipeline(const std::map<double, double>& shares) {
+  constexpr double kLeastShare = 0.5;
+  constexpr double kLeastPower = 0.4;
+  if (shares.size() < 2 || shares.rbegin()->second < kLeastShare ||
+      shares.upper_bound(1)->second < kLeastShare / 10)
+    return 0;
+  double power = 1;
+  for (auto at = shares.upper_bound(1); std::next(at) != shares.end(); ++at) {
+    const auto next = std::next(at);
+    power =
+        std::min(power, std::log(next->second / at->second) / std::log(next->first / at->first));
+  }
+  return std::distance(shares.upper_bound(1), shares.end()) >= 3 && power >= kLeastPower ? power
+                                                                                         : 0;
+}
+
 double waiting_part_before_loop(const ProfilePoint& point) {
   const RunSummary& summary = point.summary;
   if (!summary.loop_part || point.loop_part >= 1 || summary.waiting * summary.compute <= 0)
@@ -194,10 +212,13 @@ void add_waiting(const ProfileSeries& series, const std::string& suffix,
       return only_if(tells(point), share);
     });
     if (std::ranges::all_of(shares, [](auto& at) { return at.second == 0; })) continue;
-    const std::string text =
-        fmt::format("(ranks > 1) * ({}) * {} * sqrt(max(log2(ranks) / {:.4g}, 1))",
-                    in_loop ? fmt::format("in_loop{}{}", suffix, gpu) : "start_up" + suffix,
-                    through(shares), std::log2(std::max(shares.rbegin()->first, 2.0)));
+    const double most = std::max(shares.rbegin()->first, 2.0);
+    const double power = in_loop ? power_of_pipeline(shares) : 0;
+    const std::string text = fmt::format(
+        "(ranks > 1) * ({}) * {} * {}",
+        in_loop ? fmt::format("in_loop{}{}", suffix, gpu) : "start_up" + suffix, through(shares),
+        power > 0 ? fmt::format("max(ranks / {}, 1)^{:.2g}", most, power)
+                  : fmt::format("sqrt(max(log2(ranks) / {:.4g}, 1))", std::log2(most)));
     steps.push_back(stated_step(in_loop ? "waiting for late ranks" : "waiting in the start-up",
                                 text, steps::CountsAs::Waiting));
   }

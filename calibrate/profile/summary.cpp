@@ -14,6 +14,9 @@ namespace {
 /// collective, only the last member to arrive does not wait.
 constexpr double kQuickPart = 0.25;
 constexpr double kLeastQuickPart = 0.05;
+/// Assumed: no cluster's network is slower than this.
+constexpr double kMostLatency = 2e-4;
+constexpr double kMostPerByte = 2e-8;
 /// Of a run's time, in its file.
 constexpr double kRounding = 1e-4;
 
@@ -41,7 +44,11 @@ struct Alike {
     const auto at = [&](double place) {
       return samples[static_cast<std::size_t>(place * (samples.size() - 1))];
     };
-    const double quick = near * at(part * near) + (1 - near) * at(near + part * (1 - near));
+    double quick = near * at(part * near) + (1 - near) * at(near + part * (1 - near));
+    // In a pipeline every call waits, also the quickest. A blocking receive has one message.
+    if (first->call == "Recv") {
+      quick = std::min(quick, kMostLatency + std::exp2(first->size_class) * kMostPerByte);
+    }
     return std::max(seconds - quick * calls, 0.0);
   }
 };

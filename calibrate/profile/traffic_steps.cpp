@@ -14,11 +14,18 @@ namespace {
 
 /// A count or a size that strays this far from its best law changes with scale in its own way.
 constexpr double kIrregular = 0.1;
+/// Ranks at which the laws lie far apart.
+constexpr double kMany = 1024;
+/// A message of no more bytes may only announce a halo's size.
+constexpr double kHeader = 64;
 
 class TrafficFit {
  public:
   TrafficFit(const ProfileSeries& series, bool weak)
-      : series_(series), ranks_(series.last().run->ranks), weak_(weak) {}
+      : series_(series),
+        ranks_(series.last().run->ranks),
+        weak_(weak),
+        work_power_(series.fit_loop().growth.size_power) {}
 
   TrafficSteps fit() && {
     std::vector<CallSite> sites = call_sites_of(series_.runs());
@@ -48,7 +55,7 @@ class TrafficFit {
   }
 
   /// Where the problem grows with the ranks unannounced, a face keeps its size.
-  [[nodiscard]] Growth fit_size(const CallSite& site) const {
+  [[nodiscard]] Growth fit_size(const CallSite& site, const Growth& count) const {
     const bool messages = site.collective.empty();
     const auto observed = series_.observe(of(site, [&](auto& seen, auto& at) {
       return only_if(seen.count > 0 && (messages || at.run->ranks > 1), seen.bytes);
@@ -60,7 +67,15 @@ class TrafficFit {
     }
     Growth constant = fit_growth(observed, constant_law());
     if (weak_ && constant.misfit < kIrregular) return constant;
-    return fit_growth(observed, message_size_laws(series_.flat));
+    // On 2, 4 and 8 ranks a cube's face halves just as a rank's share does. But no face grows as
+    // the work does, or goes to every rank.
+    Growth best = fit_growth(observed, message_size_laws(series_.flat));
+    const bool as_work = !series_.has_one_size() && best.size_power >= 0.9 * work_power_;
+    if (as_work || count.law->at(kMany) > kMany / 2) {
+      Growth share = fit_growth(observed, share_laws());
+      if (share.misfit <= best.misfit + kIrregular / 10) return share;
+    }
+    return best;
   }
 
   /// The members of a collective's communicator, if they are not all ranks.
@@ -145,6 +160,20 @@ class TrafficFit {
     return axes;
   }
 
+  /// Whether a site's calls grow with the steps, if two runs differ in those alone.
+  [[nodiscard]] std::optional<bool> follows_lengths(const CallSite& site) const {
+    for (const ProfilePoint& one : series_.points) {
+      for (const ProfilePoint& other : series_.points) {
+        const double longer = one.length / other.length;
+        const double few = site.seen[series_.index_of(other)].count;
+        if (one.ranks == other.ranks && one.size == other.size && longer >= 1.5 && few > 0) {
+          return site.seen[series_.index_of(one)].count / few > std::lerp(1, longer, 0.25);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
   /// A group of one rank stays so, unless it is a transpose's along an axis not yet divided.
   [[nodiscard]] bool stays_alone(const CallSite& site) const {
     return !site.collective.empty() && (site.collective != "alltoall" || ranks_ >= 4) &&
@@ -158,13 +187,22 @@ class TrafficFit {
                                    [](auto& seen) { return seen.count > 0; });
     if (last == site.seen.rend() || stays_alone(site)) return std::nullopt;
     // Where no loop shows, all is taken to lie within it.
-    const bool in_loop = last->in_loop || !series_.last().summary.loop_part;
+    const bool in_loop =
+        follows_lengths(site).value_or(last->in_loop || !series_.last().summary.loop_part);
     const auto counts = series_.observe(of(site, [&](auto& seen, auto& at) {
       return only_if(at.run->ranks > 1, seen.count / (in_loop ? at.length : 1));
     }));
     if (std::ranges::all_of(counts, [](auto& at) { return at.value == 0; })) return std::nullopt;
-    const Growth count = fit_growth(counts, count_laws(series_.flat));
-    const Growth size = fit_size(site);
+    Growth count = fit_growth(counts, count_laws(series_.flat));
+    const Growth size = fit_size(site, count);
+    // Up to 8 ranks, a tree has a round for each axis of a grid. Its messages do not shrink,
+    // though.
+    if (count.law->text == "axes3" && size.law->text.empty() && size.levels.size() > 2 &&
+        size.misfit < kIrregular && last->bytes > kHeader && !weak_ &&
+        series_.last().size == series_.points.front().size) {
+      Growth rounds = fit_growth(counts, tree_law());
+      if (rounds.misfit <= count.misfit + kIrregular / 10) count = std::move(rounds);
+    }
     if (count.misfit > kIrregular || (last->bytes > 0 && size.misfit > kIrregular)) {
       found_.irregular_part += site.seen.back().seconds / series_.last().summary.seconds;
       ++found_.irregular;
@@ -200,6 +238,7 @@ class TrafficFit {
   /// Of the last run.
   int ranks_;
   bool weak_;
+  double work_power_;
   TrafficSteps found_;
 };
 

@@ -98,6 +98,15 @@ PartedRun part_run(const ProfiledRun& run, const std::vector<int>& classes, int 
   return parted;
 }
 
+/// Leaves all traffic to the ranks together, as in the run.
+void keep_traffic_whole(const ProfiledRun& run, PartedRun& parted) {
+  parted.joint = run;
+  parted.crossings.clear();
+  for (ProfiledRun& own : parted.within) {
+    for (RankProfile& rank : own.by_rank) rank.records.clear();
+  }
+}
+
 class UnlikeRanks {
  public:
   /// `series` has those points whose runs have all classes.
@@ -109,6 +118,7 @@ class UnlikeRanks {
     }
     for (const ProfiledRun* run : series_.runs()) {
       runs_.push_back(part_run(*run, classes.of(*run).value(), count_, largest_));
+      if (classes.share_sites()) keep_traffic_whole(*run, runs_.back());
     }
   }
 

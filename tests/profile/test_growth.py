@@ -334,3 +334,49 @@ def test_a_start_up_that_a_lone_rank_hides_is_still_serial(lab):
     for ranks in (2, 4):
         lab.add_unlike(stepping(ranks, 100))
     assert lab.predict(16)["compute"] == near(2 + 8 / 16)
+
+
+def test_a_first_rank_that_reads_the_input_stretches_no_loop_and_doubles_no_halo(lab):
+    def rank(ranks, reads):
+        """The others wait for it in their first sum."""
+        total = in_loop(among("dot", "Allreduce", 100, 8, ranks), 100, 1e-3, start=5 * reads)
+        total |= {"times": [5 * reads, 5.1], "seconds": 5 * (1 - reads) + 1e-7}
+        halo = send("ring", 100, 1e6, times=[5, 5.1])
+        return 0.1 + 5 * reads, [total, halo], {}
+
+    for ranks in (4, 8):
+        lab.add_unlike([rank(ranks, r == 0) for r in range(ranks)], steps=100)
+    assert lab.predict(8, "--set steps=10000")["communication"] == near(10)
+
+
+def test_two_lengths_tell_which_sites_follow_the_steps(lab):
+    for ranks, steps in ((2, 100), (4, 100), (4, 300)):
+        ((compute, sites, _), *_) = stepping(ranks, steps)
+        later = send("second loop", steps, 1e6, times=[compute, compute + 0.01])
+        thrice = send("output", 3, 1e8, times=[2, compute])
+        lab.add_unlike([(compute, [*sites, later, thrice], {})] * ranks, steps=steps)
+    short, long = (lab.predict(4, f"--set steps={n}")["communication"] for n in (100, 1100))
+    assert long - short == near(3)
+
+
+def test_output_before_and_after_the_loop_is_not_in_it(lab):
+    for ranks in (2, 4):
+        ((compute, sites, _), *_) = stepping(ranks, 100)
+        twice = send("output", 2, 1e9, times=[2, compute])
+        lab.add_unlike([(compute, [*sites, twice], {})] * ranks, steps=100)
+    short, long = (lab.predict(4, f"--set steps={n}")["communication"] for n in (100, 1100))
+    assert long - short == near(2)
+
+
+def test_what_mpi_takes_at_its_start_is_not_the_problems_memory(lab):
+    for ranks, size, base in ((2, 10, 12), (2, 20, 12), (4, 20, 16), (8, 20, 16)):
+        memory = {"base_memory": base * MB, "memory": base * MB + 4000 * size**3 / ranks}
+        lab.add(ranks, size**3 / ranks, [], size=size, **memory)
+    assert lab.predict(512, "--set size=160")["rank_memory"] == near(16 * MB + 32 * MB, 0.03)
+
+
+def test_memory_that_grows_with_the_steps_goes_on_growing(lab):
+    for ranks, steps in ((2, 100), (4, 100), (4, 300)):
+        memory = {"base_memory": 10 * MB, "memory": (10 + (100 + steps) / ranks) * MB}
+        lab.add_unlike(stepping(ranks, steps, **memory), steps=steps)
+    assert lab.predict(4, "--set steps=3900")["rank_memory"] == near(1010 * MB, 0.03)

@@ -374,3 +374,22 @@ def test_a_profile_that_its_own_machine_misses_widens_the_interval(lab):
     lab.machine("p/machine.json")
     assert lab.predict(4)["low"] < 1.25
     assert "comes out at 2 s, and it took 1.25 s" in str(lab.answer["notes"])
+
+
+def test_a_pipeline_waits_in_every_receive_and_ever_longer(lab):
+    for ranks in (2, 4, 8):
+        wait = site("from upwind", "Recv", "wait", 100, 64, seconds=ranks**0.5 / ranks)
+        lab.add(ranks, 100 / ranks, [send("downwind", 100, 64), wait])
+    assert lab.predict(512)["waiting"] == near(100 * 512**0.5 / 512, 0.05)
+
+
+def test_blocks_that_go_round_a_ring_are_no_faces(lab):
+    for ranks in (2, 4, 8):
+        lab.add(ranks, 1, [send("pass on", ranks - 1, 1e9 / ranks)])
+    assert lab.predict(512)["communication"] == near(511 / 512)
+
+
+def test_a_butterfly_gains_a_round_with_each_doubling(lab):
+    for ranks, rounds in ((2, 1), (4, 2), (8, 3)):
+        lab.add(ranks, 8 / ranks, [send("swap", 100 * rounds, 1e6)])
+    assert lab.predict(1024)["communication"] == near(1)
