@@ -9,6 +9,7 @@
 #include <hlogn/calibrate/profile.hpp>
 #include <hlogn/deviations.hpp>
 #include <hlogn/predict.hpp>
+#include <hlogn/units.hpp>
 
 #include "profile/sharing.hpp"
 #include "profile/stated_times.hpp"
@@ -120,6 +121,14 @@ void note_limits(const ProfileSeries& series, const InferredSteps& found,
     notes.emplace_back(
         "Fewer than 8 ranks cannot show whether the program divides a third axis; "
         "for larger jobs, add a profile on 8.");
+  }
+  constexpr double kTellingBytes = 20e6;
+  const double added = series.last().summary.memory - series.last().summary.base_memory;
+  if (!series.has_one_size() && added > 0 && added < kTellingBytes) {
+    notes.push_back(fmt::format(
+        "A rank adds only {} in the largest profile, which several laws fit alike. For the memory "
+        "of a much larger problem, profile a larger size.",
+        format_quantity(added, Dimension::Size)));
   }
   const auto has_none = [](const RankProfile& rank) { return rank.gpu.name.empty(); };
   if (found.workload.classes.empty() && !series.last().summary.gpu.name.empty() &&

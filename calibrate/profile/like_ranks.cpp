@@ -12,13 +12,14 @@
 namespace hlogn {
 namespace {
 
-/// A start-up is short and noisy. It is assumed to be a fixed part and one that grows like the
-/// loop, so its own slope counts only as far as the sizes lie apart.
-double start_up_power(std::span<const Observation> start, double of_loop) {
-  constexpr double kStartNoise = 0.5;
+/// A start-up is the noisier the smaller its `part` of the computing. It is assumed to be a fixed
+/// part and one that grows like the loop, so its own slope counts only as far as the sizes lie
+/// apart.
+double start_up_power(std::span<const Observation> start, double of_loop, double part) {
+  const double noise = std::min(0.1 / part, 0.5);
   const auto [small, large] = std::ranges::minmax(start, {}, &Observation::size);
   if (small.size == large.size) return of_loop;
-  const double telling = std::pow(of_loop / 3 * std::log(large.size / small.size) / kStartNoise, 2);
+  const double telling = std::pow(of_loop / 3 * std::log(large.size / small.size) / noise, 2);
   return std::clamp(std::lerp(of_loop / 2, slope_in_size(start), telling / (1 + telling)), 0.0,
                     of_loop);
 }
@@ -43,7 +44,8 @@ void define_computing(const ProfileSeries& series, const WorkGrowth& loop, Workl
   std::string start_up = "0";
   if (std::ranges::any_of(start, [](auto& one) { return one.value > 0; })) {
     const bool is_fixed = std::abs(slope_in_size(start)) < kLeastPart;
-    const double power = is_fixed ? 0 : start_up_power(start, loop.growth.size_power);
+    const double power =
+        is_fixed ? 0 : start_up_power(start, loop.growth.size_power, 1 - series.last().loop_part);
     start_up = work_with_power(start, power).expression(series.size);
   }
   workload.let.emplace_back("start_up", start_up);

@@ -329,6 +329,14 @@ def test_a_square_never_divides_a_third_axis(lab):
     assert lab.predict(64)["communication"] == near(200 * 1e6 / 8 * 1e-9)
 
 
+def test_a_long_start_up_keeps_its_own_growth(lab):
+    for ranks, edge in ((2, 30), (4, 20), (4, 30)):
+        whole = edge**3 / 1e3 / ranks
+        ring = in_loop(send("ring", 100, 8 * edge**2), 100, whole / 100, start=2 * whole)
+        lab.add_unlike([(3 * whole, [ring], {})] * ranks, size=edge, steps=100)
+    assert lab.predict(4, "--set size=60")["compute"] == near(3 * 216 / 4, 0.1)
+
+
 def test_a_start_up_that_a_lone_rank_hides_is_still_serial(lab):
     lab.add(1, 10, [])
     for ranks in (2, 4):
