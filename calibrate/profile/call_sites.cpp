@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <deque>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -217,6 +218,22 @@ std::vector<CallSite> merge_trivial(std::vector<CallSite> sites,
   return sites;
 }
 
+/// The sites whose sizes part them, and better than their communicators could.
+std::set<std::string> wide_sites(std::span<const ProfiledRun* const> runs) {
+  std::set<std::string> wide;
+  for (const ProfiledRun* run : runs) {
+    if (run->by_rank.empty()) continue;
+    std::map<std::string, Calls> by_site;
+    for (const SiteRecord& record : run->by_rank.front().records) {
+      if (record.calls > 0) by_site[record.site + record.call].push_back({0, &record});
+    }
+    for (const auto& [site, calls] : by_site) {
+      if (is_wide(calls)) wide.insert(site);
+    }
+  }
+  return wide;
+}
+
 /// One site may serve several communicators, as a transpose does a grid's rows and its columns.
 /// These are the records on other than the rank's widest, in their order.
 std::vector<bool> in_smaller_groups(const RankProfile& rank) {
@@ -240,13 +257,15 @@ std::vector<bool> in_smaller_groups(const RankProfile& rank) {
 
 std::vector<CallSite> call_sites_of(std::span<const ProfiledRun* const> runs) {
   std::map<std::tuple<std::string, std::string, std::string, bool>, std::vector<Calls>> by_site;
+  const std::set<std::string> by_size = wide_sites(runs);
   for (std::size_t r = 0; r < runs.size(); ++r) {
     for (const RankProfile& rank : runs[r]->by_rank) {
       const std::vector<bool> smaller = in_smaller_groups(rank);
       for (const SiteRecord& record : rank.records) {
         if ((record.kind != "send" && record.kind != "collective") || record.calls == 0) continue;
         const std::tuple key(record.site, record.call, record.kind,
-                             smaller.at(&record - rank.records.data()));
+                             smaller.at(&record - rank.records.data()) &&
+                                 !by_size.contains(record.site + record.call));
         by_site.try_emplace(key, runs.size()).first->second[r].push_back({rank.rank, &record});
       }
     }

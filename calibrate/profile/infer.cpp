@@ -95,6 +95,11 @@ std::string define_steps(const ProfileSeries& series, Workload& workload) {
         "set it in proportion, or profile with --steps.",
         series.steps, last.name));
   }
+  if (workload.memory.text.find(series.longer) != std::string::npos) {
+    workload.notes.emplace_back(
+        "The longer profile held more memory, which is taken to go on growing with the steps. A "
+        "history that only fills up would need far less.");
+  }
   if (series.converges) {
     workload.notes.emplace_back(
         "Each step iterates until it converges, and later ones may need fewer iterations or more. "

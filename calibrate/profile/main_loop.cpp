@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kLeastTurns = 3;
 constexpr double kFewTurns = 10;
-constexpr double kMostOverUsual = 1.5;
 
 /// All records of one site.
 struct SiteSpan {
@@ -42,6 +41,12 @@ struct SiteSpan {
   }
 };
 
+std::map<std::string, SiteSpan> spans_of(const RankProfile& rank) {
+  std::map<std::string, SiteSpan> sites;
+  for (const SiteRecord& record : rank.records) sites[record.site + record.call].add(record);
+  return sites;
+}
+
 /// What the calls since `start` would have taken if each took its usual time.
 double usual_seconds(const RankProfile& rank, double start) {
   double seconds = 0;
@@ -52,11 +57,9 @@ double usual_seconds(const RankProfile& rank, double start) {
   return seconds;
 }
 
-}  // namespace
-
-void find_main_loop(RankProfile& rank) {
-  std::map<std::string, SiteSpan> sites;
-  for (const SiteRecord& record : rank.records) sites[record.site + record.call].add(record);
+/// `reached` has the time by which all ranks had called each site.
+void find_main_loop(const std::map<std::string, double>& reached, RankProfile& rank) {
+  const std::map<std::string, SiteSpan> sites = spans_of(rank);
   const SiteSpan* pace = nullptr;
   for (const auto& [name, site] : sites) {
     if (site.turns() < kLeastTurns || site.outside[1] <= site.outside[0]) continue;
@@ -69,11 +72,17 @@ void find_main_loop(RankProfile& rank) {
   rank.loop = {turns, std::min(between * turns / (turns - 1), rank.seconds - rank.mpi_seconds)};
   const double end = pace->times[1];
   double start = std::min(pace->times[0] + pace->chief().warm_up, end);
-  // The first turn may wait for a rank that still reads the input.
-  start = std::max(start, end - kMostOverUsual * (between + usual_seconds(rank, start)));
+  // The first turn may wait for a rank that still reads the input. That rank reaches the sites of
+  // every turn late, by no more than the calls here waited.
+  double latest = start;
+  for (const auto& [name, site] : sites) {
+    if (site.calls >= turns / 2 && reached.at(name) < end)
+      latest = std::max(latest, reached.at(name));
+  }
+  start = std::max(start, std::min(latest, end - between - usual_seconds(rank, start)));
   const double turn = (end - start) / (turns - 1);
   for (SiteRecord& record : rank.records) {
-    const SiteSpan& site = sites[record.site + record.call];
+    const SiteSpan& site = sites.at(record.site + record.call);
     const auto [first, last] = site.times;
     const bool at_its_ends =
         site.calls == 2 && turns > kFewTurns && last - first > 0.9 * (end - start);
@@ -81,6 +90,17 @@ void find_main_loop(RankProfile& rank) {
     record.in_loop =
         spans_it && !at_its_ends && record.times[1] >= start && record.times[0] <= end + turn;
   }
+}
+
+}  // namespace
+
+void find_main_loops(ProfiledRun& run) {
+  std::map<std::string, double> reached;
+  for (const RankProfile& rank : run.by_rank) {
+    for (const auto& [name, site] : spans_of(rank))
+      reached[name] = std::max(reached[name], site.times[0]);
+  }
+  for (RankProfile& rank : run.by_rank) find_main_loop(reached, rank);
 }
 
 }  // namespace hlogn

@@ -4,8 +4,8 @@
 
 namespace hlogn {
 
-/// From when each site was first and last called: sets the rank's `loop`, and its records'
+/// From when each site was first and last called: sets each rank's `loop`, and its records'
 /// `in_loop`.
-void find_main_loop(RankProfile& rank);
+void find_main_loops(ProfiledRun& run);
 
 }  // namespace hlogn

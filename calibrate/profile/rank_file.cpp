@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "profile/main_loop.hpp"
-
 namespace hlogn {
 namespace {
 
@@ -123,7 +121,6 @@ RankProfile read_rank(const Field& root, int ranks) {
     if (record.is_nccl() && known) calls += record.calls;
   }
   rank.gpu.nccl_unknown = std::max(1 - calls / std::max(rank.gpu.nccl.calls, 1.0), 0.0);
-  find_main_loop(rank);
   return rank;
 }
 

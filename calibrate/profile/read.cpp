@@ -10,6 +10,7 @@
 #include <hlogn/machine_file.hpp>
 
 #include "profile/core_count.hpp"
+#include "profile/main_loop.hpp"
 #include "profile/rank_file.hpp"
 #include "read/profiles/reports.hpp"
 #include "read/text/words.hpp"
@@ -173,6 +174,7 @@ ProfiledRun load_profiled_run(const fs::path& folder) {
   for (const fs::path& file : files_named(folder, "node-", ".jsonl")) {
     for (const auto& line : last_lines(file)) add(line.second, run.brief);
   }
+  find_main_loops(run);
   add_what_was_told(folder, run);
   run.busy = cores.most_ranks();
   std::ranges::sort(run.by_rank, {}, &RankProfile::rank);

@@ -213,8 +213,14 @@ double find_iterations(ProfileSeries& series) {
                    sum / std::max(steps, 1.0));
   });
   if (calls.empty()) return 0;
-  const auto [few, many] = std::ranges::minmax(calls, {}, &Observation::value);
-  series.converges = many.value > kSameCount * few.value;
+  // A loop over the ranks also has more calls on more of them, but far more.
+  constexpr double kByRanks = 1.5;
+  for (const Observation& one : calls) {
+    for (const Observation& other : calls) {
+      const double more = one.value / other.value;
+      series.converges |= more > kSameCount && (one.ranks == other.ranks || more < kByRanks);
+    }
+  }
   const auto [small, large] = std::ranges::minmax(calls, {}, &Observation::size);
   if (!series.converges || small.size == large.size) return 0;
   std::vector<Observation> shared = calls;

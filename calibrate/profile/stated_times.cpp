@@ -164,6 +164,16 @@ double power_of_pipeline(const std::map<double, double>& shares) {
                                                                                          : 0;
 }
 
+/// Its ranks are alike, and wait for each other's messages.
+bool may_be_pipeline(const RunSummary& summary) {
+  constexpr double kEvenEnough = 0.25;
+  double for_messages = 0;
+  for (const RunSummary::Site& site : summary.sites) {
+    if (site.kind != "collective") for_messages += site.waiting;
+  }
+  return summary.imbalance < kEvenEnough && 3 * for_messages > summary.waiting;
+}
+
 double waiting_part_before_loop(const ProfilePoint& point) {
   const RunSummary& summary = point.summary;
   if (!summary.loop_part || point.loop_part >= 1 || summary.waiting * summary.compute <= 0)
@@ -213,7 +223,8 @@ void add_waiting(const ProfileSeries& series, const std::string& suffix,
     });
     if (std::ranges::all_of(shares, [](auto& at) { return at.second == 0; })) continue;
     const double most = std::max(shares.rbegin()->first, 2.0);
-    const double power = in_loop ? power_of_pipeline(shares) : 0;
+    const double power =
+        in_loop && may_be_pipeline(series.last().summary) ? power_of_pipeline(shares) : 0;
     const std::string text = fmt::format(
         "(ranks > 1) * ({}) * {} * {}",
         in_loop ? fmt::format("in_loop{}{}", suffix, gpu) : "start_up" + suffix, through(shares),

@@ -44,11 +44,7 @@ struct Alike {
     const auto at = [&](double place) {
       return samples[static_cast<std::size_t>(place * (samples.size() - 1))];
     };
-    double quick = near * at(part * near) + (1 - near) * at(near + part * (1 - near));
-    // In a pipeline every call waits, also the quickest. A blocking receive has one message.
-    if (first->call == "Recv") {
-      quick = std::min(quick, kMostLatency + std::exp2(first->size_class) * kMostPerByte);
-    }
+    const double quick = near * at(part * near) + (1 - near) * at(near + part * (1 - near));
     return std::max(seconds - quick * calls, 0.0);
   }
 };
@@ -152,6 +148,31 @@ void part_off_nccl(const ProfiledRun& run, RunSummary& summary) {
   summary.transfer += known * least;
   summary.waiting += known * (exposed - least);
   if (known < 1) summary.unmodelled["unknown"] += (1 - known) * exposed;
+}
+
+/// In a pipeline every call waits, also the quickest. What the messages cannot have taken on any
+/// network is waiting.
+void bound_transfers(const ProfiledRun& run, RunSummary& summary) {
+  const double sharers = std::ceil(1.0 * run.ranks / std::max(run.nodes, 1));
+  double most = 0;
+  double taken = 0;
+  for (const RunSummary::Site& site : summary.sites) {
+    // A wait may be for a collective too.
+    const bool in_background = site.call.starts_with('I') || site.call.starts_with("Start") ||
+                               site.call.ends_with("_init");
+    const double hops = site.kind == "send"                          ? 2
+                        : site.kind == "collective" && in_background ? run.ranks
+                                                                     : 0;
+    most += hops * (site.calls * kMostLatency + site.bytes * sharers * kMostPerByte) / run.ranks;
+    if (site.kind == "wait") taken += site.seconds - site.waiting;
+  }
+  const double excess = std::min(taken - most, summary.transfer);
+  if (!run.tool.empty() || excess <= 0) return;
+  for (RunSummary::Site& site : summary.sites) {
+    if (site.kind == "wait") site.waiting += (site.seconds - site.waiting) * excess / taken;
+  }
+  summary.transfer -= excess;
+  summary.waiting += excess;
 }
 
 /// A GPU is taken to work within the loop alone.
@@ -312,6 +333,7 @@ RunSummary summarise(const ProfiledRun& run) {
   part_off_nccl(run, summary);
   add_main_loop(run, summary);
   for (auto& entry : sites) summary.sites.push_back(std::move(entry.second));
+  bound_transfers(run, summary);
   std::ranges::sort(summary.sites, std::greater{}, &RunSummary::Site::seconds);
   return summary;
 }

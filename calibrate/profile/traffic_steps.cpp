@@ -22,10 +22,7 @@ constexpr double kHeader = 64;
 class TrafficFit {
  public:
   TrafficFit(const ProfileSeries& series, bool weak)
-      : series_(series),
-        ranks_(series.last().run->ranks),
-        weak_(weak),
-        work_power_(series.fit_loop().growth.size_power) {}
+      : series_(series), ranks_(series.last().run->ranks), weak_(weak) {}
 
   TrafficSteps fit() && {
     std::vector<CallSite> sites = call_sites_of(series_.runs());
@@ -68,9 +65,9 @@ class TrafficFit {
     Growth constant = fit_growth(observed, constant_law());
     if (weak_ && constant.misfit < kIrregular) return constant;
     // On 2, 4 and 8 ranks a cube's face halves just as a rank's share does. But no face grows as
-    // the work does, or goes to every rank.
+    // the cube of the size, or goes to every rank.
     Growth best = fit_growth(observed, message_size_laws(series_.flat));
-    const bool as_work = !series_.has_one_size() && best.size_power >= 0.9 * work_power_;
+    const bool as_work = !series_.has_one_size() && best.size_power > 2.5;
     if (as_work || count.law->at(kMany) > kMany / 2) {
       Growth share = fit_growth(observed, share_laws());
       if (share.misfit <= best.misfit + kIrregular / 10) return share;
@@ -174,11 +171,11 @@ class TrafficFit {
     return std::nullopt;
   }
 
-  /// A group of one rank stays so, unless it is a transpose's along an axis not yet divided.
+  /// A group of one rank stays so, once a grid's second axis would have been divided.
   [[nodiscard]] bool stays_alone(const CallSite& site) const {
-    return !site.collective.empty() && (site.collective != "alltoall" || ranks_ >= 4) &&
-           std::ranges::all_of(site.seen,
-                               [](auto& it) { return it.count == 0 || it.members == 1; });
+    return !site.collective.empty() && ranks_ >= 4 && std::ranges::all_of(site.seen, [](auto& it) {
+      return it.count == 0 || it.members == 1;
+    });
   }
 
   /// Empty for a site that only a single rank alone ever reached.
@@ -198,7 +195,7 @@ class TrafficFit {
     // Up to 8 ranks, a tree has a round for each axis of a grid. Its messages do not shrink,
     // though.
     if (count.law->text == "axes3" && size.law->text.empty() && size.levels.size() > 2 &&
-        size.misfit < kIrregular && last->bytes > kHeader && !weak_ &&
+        size.misfit < kIrregular && last->bytes > kHeader && !weak_ && !series_.uses_crowded &&
         series_.last().size == series_.points.front().size) {
       Growth rounds = fit_growth(counts, tree_law());
       if (rounds.misfit <= count.misfit + kIrregular / 10) count = std::move(rounds);
@@ -238,7 +235,6 @@ class TrafficFit {
   /// Of the last run.
   int ranks_;
   bool weak_;
-  double work_power_;
   TrafficSteps found_;
 };
 

@@ -348,7 +348,7 @@ TrainingFit fit_factors(const training::Runs& runs, std::span<const TrainingEvid
   training::Priors priors = runs.priors();
   FactorFit near_priors(runs, evidence, priors);
   const double shift = near_priors.shortfall();
-  const TrainingFit fit = near_priors.run();
+  TrainingFit fit = near_priors.run();
   if (near_priors.misfit() < kLeftBehind || shift < -std::log(kMostFaster) ||
       shift > std::log(kMostSlower)) {
     return fit;

@@ -349,12 +349,22 @@ def test_a_first_rank_that_reads_the_input_stretches_no_loop_and_doubles_no_halo
         """The others wait for it in their first sum."""
         total = in_loop(among("dot", "Allreduce", 100, 8, ranks), 100, 1e-3, start=5 * reads)
         total |= {"times": [5 * reads, 5.1], "seconds": 5 * (1 - reads) + 1e-7}
-        halo = send("ring", 100, 1e6, times=[5, 5.1])
+        halo = send("ring", 10, 1e7, times=[5.01, 5.1])
         return 0.1 + 5 * reads, [total, halo], {}
 
     for ranks in (4, 8):
         lab.add_unlike([rank(ranks, r == 0) for r in range(ranks)], steps=100)
     assert lab.predict(8, "--set steps=10000")["communication"] == near(10)
+
+
+def test_rare_long_waits_keep_their_output_in_the_loop(lab):
+    for ranks in (2, 4):
+        total = in_loop(among("dot", "Allreduce", 100, 8, ranks), 100, 1e-3)
+        total |= {"times": [0, 10], "seconds": 9.9}
+        lab.add_unlike(
+            [(0.1, [total, send("output", 10, 1e7, times=[0, 9])], {})] * ranks, steps=100
+        )
+    assert lab.predict(4, "--set steps=1000")["communication"] == near(1)
 
 
 def test_two_lengths_tell_which_sites_follow_the_steps(lab):

@@ -376,9 +376,10 @@ def test_a_profile_that_its_own_machine_misses_widens_the_interval(lab):
     assert "comes out at 2 s, and it took 1.25 s" in str(lab.answer["notes"])
 
 
-def test_a_pipeline_waits_in_every_receive_and_ever_longer(lab):
+@pytest.mark.parametrize("call", ["Recv", "Wait", "Mprobe"])
+def test_a_pipeline_waits_in_every_receive_and_ever_longer(lab, call):
     for ranks in (2, 4, 8):
-        wait = site("from upwind", "Recv", "wait", 100, 64, seconds=ranks**0.5 / ranks)
+        wait = site("from upwind", call, "wait", 100, 64, seconds=ranks**0.5 / ranks)
         lab.add(ranks, 100 / ranks, [send("downwind", 100, 64), wait])
     assert lab.predict(512)["waiting"] == near(100 * 512**0.5 / 512, 0.05)
 
@@ -393,3 +394,17 @@ def test_a_butterfly_gains_a_round_with_each_doubling(lab):
     for ranks, rounds in ((2, 1), (4, 2), (8, 3)):
         lab.add(ranks, 8 / ranks, [send("swap", 100 * rounds, 1e6)])
     assert lab.predict(1024)["communication"] == near(1)
+
+
+def test_a_long_receive_of_many_bytes_is_no_waiting(lab):
+    """A receive's size is that of the rank's last send, if it has any."""
+    for ranks in (2, 4):
+        receive = site("take", "Recv", "wait", 10, 0, seconds=0.1)
+        lab.add(ranks, 1, [send("give", 10, 1e8), receive])
+    assert lab.predict(4)["waiting"] < 0.01
+
+
+def test_a_row_of_one_rank_grows_if_two_ranks_could_not_divide_it(lab):
+    for ranks in (1, 2):
+        lab.add(ranks, 1, [among("row", "Allreduce", 100, 1e6, 1)])
+    assert lab.predict(16)["communication"] > 0.1
