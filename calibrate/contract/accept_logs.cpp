@@ -125,7 +125,11 @@ class LogJudge {
     constexpr double kByFar = 2.5;
     std::string ignored;
     const auto expected = result.assumes_two_nodes ? expect(result, ignored) : std::nullopt;
-    if (!expected) return;
+    const auto is_near = [&](const Promise& it) {
+      return it.test == result.test &&
+             std::abs(std::log(result.value / it.value)) < std::log(kByFar);
+    };
+    if (!expected || std::ranges::any_of(promises_, is_near)) return;
     const Curve& together = expectations_.group(result.row.group).stages.at("network").shared_gap;
     const double all_nics = together.known() ? 1 / together.ranges.back().per_byte.value : 0;
     if (result.test == "latency"
@@ -251,7 +255,7 @@ Acceptance accept_logs(const Cluster& cluster, std::span<const fs::path> logs,
                       std::back_inserter(results));
   }
   prefer_streams(results);
-  LogJudge judge(expectations, options.promises.value_or(cluster.promises));
+  LogJudge judge(expectations, promises_of(cluster, options));
   for (LoggedResult& result : results) {
     judge.doubt_if_too_fast(result);
     judge.doubt_if_within_a_node(result);

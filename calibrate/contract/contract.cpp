@@ -93,7 +93,7 @@ Contract::Clause clause_for(const Promise& test, const Expectations& expectation
 /// The offer's promises, with what they leave open filled in where only one thing can be meant.
 std::vector<Promise> tests_of(const Cluster& cluster, const Expectations& expectations,
                               const ContractOptions& options) {
-  std::vector<Promise> tests = options.promises.value_or(cluster.promises);
+  std::vector<Promise> tests = promises_of(cluster, options);
   for (Promise& promise : tests) {
     if (cluster.nodes.size() == 1) promise.group = cluster.nodes[0].name;
     if (promise.nodes || promise.group.empty()) continue;

@@ -109,6 +109,17 @@ double default_of(const ContractOptions& options, const std::string& application
 
 }  // namespace
 
+std::vector<Promise> promises_of(const Cluster& offer, const ContractOptions& options) {
+  std::vector<Promise> promises = options.promises.value_or(offer.promises);
+  for (const Promise& promise : promises) {
+    if (promise.steps > 0 || steps_of_logged_time(promise.test) == 0) continue;
+    throw InputError(promise.place,
+                     "a log of " + promise.test + " gives the time of a step, and not of the run",
+                     R"(add the "steps" that this time is for)");
+  }
+  return promises;
+}
+
 const char* unit_name(Dimension dimension) {
   if (dimension == Dimension::Time) return "s";
   return dimension == Dimension::FlopRate ? "flop/s" : "B/s";

@@ -56,6 +56,10 @@ class Expectations {
   std::map<std::string, Machine> partitions_;
 };
 
+/// The options', or else the offer's own. Throws InputError for one that no log can be held to.
+[[nodiscard]] std::vector<Promise> promises_of(const Cluster& offer,
+                                               const ContractOptions& options);
+
 /// "flop/s", "B/s" or "s".
 [[nodiscard]] const char* unit_name(Dimension dimension);
 

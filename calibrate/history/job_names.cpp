@@ -142,9 +142,17 @@ void JobNames::add_user(std::string_view user) {
     users_.insert(word);
     // The surname of "jsmith".
     if (word.size() > kShortestWithin + 2) users_.insert(word.substr(1));
-    for (std::size_t length = kShortestWithin; length < std::min(word.size(), kLongestWord);
-         ++length) {
-      parts_of_users_.insert({word.substr(0, length), word.substr(word.size() - length)});
+  });
+}
+
+void JobNames::add_owner(std::string_view user, std::uint32_t number) {
+  if (tells(number) != Tells::Something) return;
+  const Words words = words_of(names_[number].first);
+  for_each_word(user, [&](const std::string& login) {
+    for (const std::string_view word : words) {
+      if (word.size() >= kShortestWithin && (login.starts_with(word) || login.ends_with(word))) {
+        parts_of_users_.emplace(word);
+      }
     }
   });
 }

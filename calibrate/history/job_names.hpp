@@ -31,6 +31,8 @@ class JobNames {
   [[nodiscard]] Tells tells(std::uint32_t number) const { return names_[number].second; }
 
   void add_user(std::string_view user);
+  /// A word of the user's own job that starts or ends their login is taken for their name.
+  void add_owner(std::string_view user, std::uint32_t number);
   [[nodiscard]] bool knows_users() const { return !users_.empty(); }
 
   /// For each number. Call it once all users are known.
@@ -48,7 +50,7 @@ class JobNames {
   std::unordered_set<std::string> logins_;
   /// The words of the logins.
   std::unordered_set<std::string> users_;
-  /// Their starts and ends, which may be names: "smith" of "smithj". They count as whole words.
+  /// Such as "smith" of "smithj". They count only as whole words.
   std::unordered_set<std::string> parts_of_users_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -74,22 +75,47 @@ float nodes_held(const PastJob& job, double cores, double gpus, double memory) {
                                                 : std::min(static_cast<float>(part), job.nodes);
 }
 
-double most_at_once(const PastJobs& past, std::size_t pool) {
+/// `held_by` gives a job's nodes, and 0 to leave it out.
+double most_at_once(const PastJobs& past, auto held_by) {
   std::vector<std::pair<std::uint32_t, float>> changes;
-  changes.reserve(2 * std::ranges::count(past.jobs, pool, &PastJob::partition));
+  changes.reserve(2 *
+                  std::ranges::count_if(past.jobs, [&](auto& job) { return held_by(job) > 0; }));
   float widest = 0;
   for (const PastJob& job : past.jobs) {
-    if (job.partition != pool) continue;
-    widest = std::max(widest, job.nodes);
-    if (job.start == 0) continue;
-    changes.emplace_back(job.start, job.nodes);
-    changes.emplace_back(job.start + job.seconds, -job.nodes);
+    const float nodes = held_by(job);
+    widest = std::max(widest, nodes);
+    if (job.start == 0 || nodes == 0) continue;
+    changes.emplace_back(job.start, nodes);
+    changes.emplace_back(job.start + job.seconds, -nodes);
   }
   std::ranges::sort(changes);
   double held = 0;
   double most = widest;
   for (const auto& change : changes) most = std::max(most, held += change.second);
   return std::ceil(most - 1e-3);
+}
+
+/// Where Slurm does not share out memory, each job shows its whole node's. Jobs that ran together
+/// then asked for more than there is.
+void forget_unreal_requests(PastJobs& past, const Machine& today,
+                            std::span<const QueuePartition> partitions,
+                            std::vector<std::string>& notes) {
+  constexpr double kFarMore = 1.5;
+  for (std::size_t pool = 0; pool < today.groups.size(); ++pool) {
+    const NodeGroup& group = today.groups[pool];
+    const auto asks = [&](const PastJob& job) {
+      return !job.memory_used && partitions[job.partition].pools.at(job.gpus > 0 ? 1 : 0) == pool;
+    };
+    const auto held_by = [&](const PastJob& job) {
+      return asks(job) ? std::min(static_cast<float>(job.memory / group.memory), job.nodes) : 0;
+    };
+    if (group.memory == 0 || most_at_once(past, held_by) <= kFarMore * group.count) continue;
+    for (PastJob& job : past.jobs) job.memory = asks(job) ? 0 : job.memory;
+    notes.push_back(
+        fmt::format("Jobs on {} asked for far more memory at once than it has, so what they asked "
+                    "for is not used.",
+                    in_quotes(group.name)));
+  }
 }
 
 void size_pools(const PastJobs& past, const HistoryOptions& options, double cores,
@@ -102,7 +128,10 @@ void size_pools(const PastJobs& past, const HistoryOptions& options, double core
     return;
   }
   double all = 0;
-  for (std::size_t p = 0; p < pools.size(); ++p) all += pools[p].nodes = most_at_once(past, p);
+  for (std::size_t p = 0; p < pools.size(); ++p) {
+    all += pools[p].nodes =
+        most_at_once(past, [&](const PastJob& job) { return job.partition == p ? job.nodes : 0; });
+  }
   if (stated > 0) {
     for (NodePool& pool : pools) pool.nodes *= stated / all;
   } else {
@@ -130,6 +159,7 @@ std::vector<NodePool> place_in_pools(PastJobs& past, const HistoryOptions& optio
                            : (on_gpu_nodes ? 1 : 0);
     }
   }
+  if (today != nullptr) forget_unreal_requests(past, *today, partitions, notes);
   const double usual = options.cores                      ? *options.cores
                        : past.nodes > 0 && past.cores > 0 ? past.cores / past.nodes
                                                           : 0;

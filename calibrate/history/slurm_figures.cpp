@@ -155,7 +155,7 @@ std::optional<double> slurm_resource(std::string_view list, std::string_view nam
 }
 
 double slurm_gpus(std::string_view list) {
-  // A sliced GPU has seven slices. Sites choose the others, and these are usual.
+  // A sliced GPU has seven slices, and an A30 four. Sites choose the others, and these are usual.
   constexpr double kSlices = 7;
   constexpr double kShards = 8;
   constexpr double kPercent = 100;
@@ -169,12 +169,14 @@ double slurm_gpus(std::string_view list) {
     const std::size_t at = item.find("g.");
     const bool sliced = at != kNowhere && is_digit(item[at - 1]);
     whole += count;
-    typed += sliced ? count * (item[at - 1] - '0') / kSlices : count;
+    const bool of_a30 = contains_any(item, {"1g.6gb", "2g.12gb", "4g.24gb"});
+    typed += sliced ? count * (item[at - 1] - '0') / (of_a30 ? 4 : kSlices) : count;
   }
   const double untyped = std::max(slurm_resource(list, "gres/gpu").value_or(0) - whole, 0.0);
   if (typed + untyped > 0) return typed + untyped;
-  return slurm_resource(list, "gres/shard").value_or(0) / kShards +
-         slurm_resource(list, "gres/mps").value_or(0) / kPercent;
+  const double part = slurm_resource(list, "gres/shard").value_or(0) / kShards +
+                      slurm_resource(list, "gres/mps").value_or(0) / kPercent;
+  return std::min(part, slurm_resource(list, "node").value_or(1));
 }
 
 }  // namespace hlogn

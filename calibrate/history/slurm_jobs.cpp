@@ -128,11 +128,17 @@ std::optional<SlurmJobs::Dated> SlurmJobs::read_job(const SlurmRow& row, const c
   if (!read_times(row, dated, why)) return std::nullopt;
   PastJob& job = dated.job;
   read_size(row, job);
+  if (const auto allocated = slurm_resource(row[SlurmField::Resources], "mem"); allocated > 0) {
+    dated.most_memory = static_cast<float>(*allocated);
+    job.memory = std::min(job.memory, dated.most_memory);
+  }
   if (job.nodes == 0 && job.cores == 0) {
     why = "left out, whose nodes and CPUs are cut or missing";
     return std::nullopt;
   }
   job.name = past_.names.number_of(row[SlurmField::Name]);
+  past_.names.add_owner(row[SlurmField::User], job.name);
+  dated.user = row[SlurmField::User];
   job.partition = past_.partition_named(row[SlurmField::Partition]);
   if (const std::string_view id = id_in(row); !id.empty() && !id.ends_with('+')) {
     // A requeued job has one id, and a start for each time that it held nodes.
@@ -150,14 +156,17 @@ void SlurmJobs::add_step(const SlurmRow& row) {
   if (!open_) return;
   PastJob& job = open_->job;
   if (const double used = used_memory(row); used > 0) {
-    job.memory = std::max(static_cast<float>(used), job.memory_used ? job.memory : 0);
+    job.memory = std::max(std::min(static_cast<float>(used), open_->most_memory),
+                          job.memory_used ? job.memory : 0);
     job.memory_used = true;
   }
   using Tells = JobNames::Tells;
   const std::string_view name = row[SlurmField::Name];
   if (is_step_of_slurm(name) || past_.names.tells(job.name) == Tells::Given) return;
   const std::uint32_t program = past_.names.number_of(name);
-  if (past_.names.tells(program) > past_.names.tells(job.name)) job.name = program;
+  if (past_.names.tells(program) <= past_.names.tells(job.name)) return;
+  job.name = program;
+  past_.names.add_owner(open_->user, program);
 }
 
 /// The components "700+0" and "700+1" are one job, unless only some have GPUs.
@@ -173,6 +182,7 @@ bool SlurmJobs::join_component(std::string_view id, const PastJob& part) {
   job.cores += part.cores;
   job.gpus += part.gpus;
   if (job.memory_used == part.memory_used) job.memory += part.memory;
+  open_->most_memory += part.memory;
   return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "history/past_jobs.hpp"
 #include "history/slurm_figures.hpp"
@@ -62,6 +63,9 @@ class SlurmJobs {
     /// Where the time follows from it.
     SlurmDate end;
     Place place;
+    std::string user;
+    /// What it was allocated. The largest task's peak times all tasks may be far more.
+    float most_memory = HUGE_VALF;
   };
 
   [[nodiscard]] Kind kind_of(const SlurmRow& row) const;

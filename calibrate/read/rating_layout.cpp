@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -10,7 +11,8 @@
 namespace hlogn {
 namespace {
 
-/// Of the counts that share the ranks evenly and can hold the matrix and reach the rate: all nodes,
+/// Of the counts that share the ranks evenly and can hold the matrix and reach the rate: all nodes
+/// if their ranks then share the cores evenly,
 /// or else the fewest. They must be more than half used, as in any run for a rating.
 int nodes_filled_by_matrix(const Measurement& row, const NodeSpec& node) {
   // Assumed: a peak is that of the base clock, which boosting may exceed by this much.
@@ -22,7 +24,10 @@ int nodes_filled_by_matrix(const Measurement& row, const NodeSpec& node) {
     least = std::max(least, row.work / row.seconds / (kMostOverPeak * peak->value * node.sockets));
   }
   const auto fills = [&](std::int64_t nodes) { return nodes >= least && nodes < 2 * least; };
-  if (row.ranks % node.count == 0 && fills(node.count)) return static_cast<int>(node.count);
+  const int cores = node.cores.value_or(node.physical_cores.value_or(0));
+  if (row.ranks % node.count == 0 && fills(node.count) && cores % (row.ranks / node.count) == 0) {
+    return static_cast<int>(node.count);
+  }
   for (int each = std::min(row.ranks, node.cores.value_or(kMaxCores)); each > 0; --each) {
     if (row.ranks % each == 0 && fills(row.ranks / each)) return row.ranks / each;
   }
@@ -34,13 +39,15 @@ std::pair<int, const char*> likely_nodes(const Measurement& row, const NodeSpec&
   if (gpus > 0) return {row.ranks % gpus == 0 ? row.ranks / gpus : 0, "each GPU had a rank"};
   if (row.benchmark == "hpl") return {nodes_filled_by_matrix(row, node), "its matrix fills them"};
   const std::int64_t threads = std::int64_t{row.ranks} * row.threads;
+  std::set<int> counts;
   for (const int cores : {node.physical_cores.value_or(0), node.cores.value_or(0)}) {
     if (cores > 0 && threads % cores == 0 &&
         threads / cores <= std::min<std::int64_t>(row.ranks, node.count)) {
-      return {static_cast<int>(threads / cores), "its threads fill them"};
+      counts.insert(static_cast<int>(threads / cores));
     }
   }
-  return {0, ""};
+  // With hardware threads, there may be two.
+  return {counts.size() == 1 ? *counts.begin() : 0, "its threads fill them"};
 }
 
 }  // namespace

@@ -115,10 +115,6 @@ std::vector<Promise> read_promises(const Field& list, const std::vector<std::str
         given->fail("only an application has this", "leave it out");
       }
     }
-    if (promise.steps == 0 && steps_of_logged_time(promise.test) > 0) {
-      item.fail("a log of " + promise.test + " gives the time of a step, and not of the run",
-                R"(add the "steps" that this time is for)");
-    }
     promises.push_back(std::move(promise));
   }
   return promises;

@@ -377,7 +377,9 @@ def test_a_benchmark_of_cpus_does_not_carry_jobs_that_used_gpus(cases):
     [
         ("gres/gpu=1,gres/gpu:a100_3g.20gb=1", 3 / 7),
         ("gres/gpu=2,gres/gpu:a100=2", 2),
+        ("gres/gpu:a30_4g.24gb=1", 1),
         ("gres/shard=2", 0.25),
+        ("gres/shard=80", 1),
         ("gres/mps=50", 0.5),
     ],
 )
@@ -386,6 +388,23 @@ def test_a_part_of_a_gpu_is_neither_none_nor_a_whole_one(hlogn, resources, gpus)
     hlogn.run("jobs h.txt --out mix.json")
     (found,) = json.loads((hlogn.folder / "mix.json").read_text())["jobs"]
     assert found["recorded"]["gpus"] == approx(gpus, rel=1e-3)
+
+
+def test_memory_that_jobs_cannot_have_held_counts_for_nothing(cases):
+    cases.vary("genoa.json", "today", {"count": 2})
+    uneven = {"AllocTRES": "cpu=48,mem=96G", "MaxRSS": "20G", "NTasks": 48}
+    for rows in (
+        [job(1, "uneven", 1, DAY, 1, cores=48, **uneven)],
+        [job(n, "small", 1, DAY, 1, cores=4, AllocTRES="cpu=4,mem=768G") for n in range(12)],
+    ):
+        cases.write("h.txt", joined(rows))
+        assert cases.json("jobs h.txt --today today.json")["node_hours"] == approx(6)
+
+
+def test_a_word_is_kept_that_only_starts_someone_elses_login(hlogn):
+    rows = [job(1, "mesh", 2, 3600, 1), job(2, "relax", 2, 3600, 1, User="ramesh")]
+    hlogn.write("h.txt", joined(rows))
+    assert set(hours_of(hlogn.json("jobs h.txt"))) == {"mesh", "relax"}
 
 
 def test_a_workload_log_may_count_hardware_threads(cases):
