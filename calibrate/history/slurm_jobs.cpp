@@ -109,7 +109,8 @@ bool SlurmJobs::read_times(const SlurmRow& row, Dated& dated, const char*& why) 
   return true;
 }
 
-void SlurmJobs::read_size(const SlurmRow& row, PastJob& job) {
+void SlurmJobs::read_size(const SlurmRow& row, Dated& dated) {
+  PastJob& job = dated.job;
   const std::string_view resources = row[SlurmField::Resources];
   job.nodes = count_of(slurm_amount(row[SlurmField::Nodes]), row, "node");
   job.cores = count_of(slurm_amount(row[SlurmField::Cores]), row, "cpu");
@@ -117,21 +118,22 @@ void SlurmJobs::read_size(const SlurmRow& row, PastJob& job) {
       std::min(std::max(slurm_gpus(resources), slurm_gpus(row[SlurmField::Gres])), kLargestJob));
   const double used = used_memory(row);
   job.memory_used = used > 0;
+  const auto allocated = slurm_resource(resources, "mem");
   job.memory = static_cast<float>(
-      used > 0 ? used
-               : slurm_resource(resources, "mem")
-                     .value_or(std::min(asked_memory(row[SlurmField::AskedMemory], job), 1e20)));
+      used > 0
+          ? used
+          : allocated.value_or(std::min(asked_memory(row[SlurmField::AskedMemory], job), 1e20)));
+  if (allocated > 0) {
+    dated.most_memory = static_cast<float>(*allocated);
+    job.memory = std::min(job.memory, dated.most_memory);
+  }
 }
 
 std::optional<SlurmJobs::Dated> SlurmJobs::read_job(const SlurmRow& row, const char*& why) {
   Dated dated;
   if (!read_times(row, dated, why)) return std::nullopt;
+  read_size(row, dated);
   PastJob& job = dated.job;
-  read_size(row, job);
-  if (const auto allocated = slurm_resource(row[SlurmField::Resources], "mem"); allocated > 0) {
-    dated.most_memory = static_cast<float>(*allocated);
-    job.memory = std::min(job.memory, dated.most_memory);
-  }
   if (job.nodes == 0 && job.cores == 0) {
     why = "left out, whose nodes and CPUs are cut or missing";
     return std::nullopt;

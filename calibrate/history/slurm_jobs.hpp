@@ -72,7 +72,7 @@ class SlurmJobs {
   /// Empty for a job that held no nodes, or with `why` for one that cannot be read.
   [[nodiscard]] std::optional<Dated> read_job(const SlurmRow& row, const char*& why);
   bool read_times(const SlurmRow& row, Dated& dated, const char*& why);
-  void read_size(const SlurmRow& row, PastJob& job);
+  void read_size(const SlurmRow& row, Dated& dated);
   void add_step(const SlurmRow& row);
   bool join_component(std::string_view id, const PastJob& part);
   void close_job();

@@ -126,18 +126,11 @@ std::vector<Observation> observe_positive(const ProfileSeries& series, auto byte
 /// The part of what a rank adds that it adds step by step, from runs that differ in those alone.
 double part_by_steps(const ProfileSeries& series) {
   constexpr double kLeastGrowth = 1.1;
-  const auto added = [](const ProfilePoint& it) {
-    return it.summary.memory - it.summary.base_memory;
-  };
-  for (const ProfilePoint& one : series.points) {
-    for (const ProfilePoint& other : series.points) {
-      if (one.ranks != other.ranks || one.size != other.size || one.length < 1.5 * other.length ||
-          one.summary.memory <= kLeastGrowth * other.summary.memory) {
-        continue;
-      }
-      const double slope = (added(one) - added(other)) / (one.length - other.length);
-      return slope / (slope + std::max(added(other) - slope * other.length, 0.0));
-    }
+  for (const auto& [one, other] : series.pairs_of_lengths()) {
+    if (one.summary.memory <= kLeastGrowth * other.summary.memory) continue;
+    const double added = other.summary.added_memory();
+    const double slope = (one.summary.added_memory() - added) / (one.length - other.length);
+    return slope / (slope + std::max(added - slope * other.length, 0.0));
   }
   return 0;
 }
@@ -148,7 +141,7 @@ std::string host_law(const ProfileSeries& series, double power) {
   const double base = std::ranges::min(bases | std::views::values);
   const double growing = series.longer.empty() ? 0 : part_by_steps(series);
   const auto observed = series.observe([&](const ProfilePoint& at) {
-    const double added = at.summary.memory - at.summary.base_memory;
+    const double added = at.summary.added_memory();
     return only_if(at.summary.memory > 0, base + added / std::lerp(1, at.length, growing));
   });
   std::string law = memory_law(observed, base, power, series);
@@ -165,7 +158,7 @@ std::string host_law(const ProfileSeries& series, double power) {
 
 std::vector<Observation> observe_working_sets(const ProfileSeries& series) {
   return observe_positive(
-      series, [](const RunSummary& s) { return s.base_memory > 0 ? s.memory - s.base_memory : 0; });
+      series, [](const RunSummary& s) { return s.base_memory > 0 ? s.added_memory() : 0; });
 }
 
 FootprintLaws fit_footprint(const ProfileSeries& series) {

@@ -128,7 +128,7 @@ void note_limits(const ProfileSeries& series, const InferredSteps& found,
         "for larger jobs, add a profile on 8.");
   }
   constexpr double kTellingBytes = 20e6;
-  const double added = series.last().summary.memory - series.last().summary.base_memory;
+  const double added = series.last().summary.added_memory();
   if (!series.has_one_size() && added > 0 && added < kTellingBytes) {
     notes.push_back(fmt::format(
         "A rank adds only {} in the largest profile, which several laws fit alike. For the memory "

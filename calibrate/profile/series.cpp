@@ -110,9 +110,9 @@ double calls_in_loop(const ProfilePoint& point) {
 
 /// Over those of a run on as many ranks; its turns stand in where it has no such calls.
 double turns_over(const ProfilePoint& one, const ProfilePoint& other) {
-  return calls_in_loop(one) > 0 && calls_in_loop(other) > 0
-             ? calls_in_loop(one) / calls_in_loop(other)
-             : one.summary.turns / other.summary.turns;
+  const double calls = calls_in_loop(one);
+  const double others = calls_in_loop(other);
+  return calls > 0 && others > 0 ? calls / others : one.summary.turns / other.summary.turns;
 }
 
 /// A solver takes more iterations for a larger problem. Where the steps vary at one size, or fall
@@ -265,18 +265,13 @@ bool is_flat(const ProfileSeries& series) {
 
 /// Of the computing at length 1, from the slope between runs that differ in nothing else.
 std::optional<double> loop_part_by_lengths(const ProfileSeries& series) {
-  constexpr double kFarEnough = 1.5;
   std::vector<double> parts;
-  for (const ProfilePoint& one : series.points) {
-    for (const ProfilePoint& other : series.points) {
-      if (!are_alike(one, other) || one.length < kFarEnough * other.length || !one.tells_times) {
-        continue;
-      }
-      const double slope =
-          (one.summary.compute - other.summary.compute) / (one.length - other.length);
-      const double start = std::max(other.summary.compute - slope * other.length, 0.0);
-      if (slope > 0) parts.push_back(slope / (start + slope));
-    }
+  for (const auto& [one, other] : series.pairs_of_lengths()) {
+    if (!are_alike(one, other) || !one.tells_times) continue;
+    const double slope =
+        (one.summary.compute - other.summary.compute) / (one.length - other.length);
+    const double start = std::max(other.summary.compute - slope * other.length, 0.0);
+    if (slope > 0) parts.push_back(slope / (start + slope));
   }
   return parts.empty() ? std::nullopt : std::optional(median(parts));
 }
@@ -305,6 +300,20 @@ int ranks_per_node(const ProfiledRun& run) {
 
 bool ProfileSeries::has_one_size() const {
   return std::ranges::all_of(points, [](const ProfilePoint& point) { return point.size == 1; });
+}
+
+std::vector<ProfileSeries::Pair> ProfileSeries::pairs_of_lengths() const {
+  constexpr double kFarEnough = 1.5;
+  std::vector<Pair> pairs;
+  for (const ProfilePoint& one : points) {
+    for (const ProfilePoint& other : points) {
+      if (one.ranks == other.ranks && one.size == other.size &&
+          one.length >= kFarEnough * other.length) {
+        pairs.emplace_back(one, other);
+      }
+    }
+  }
+  return pairs;
 }
 
 std::vector<const ProfiledRun*> ProfileSeries::runs() const {

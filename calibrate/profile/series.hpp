@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include <hlogn/calibrate/profile.hpp>
 
@@ -38,6 +39,7 @@ struct ProfilePoint {
 
 struct ProfileSeries {
   using Figure = std::function<std::optional<double>(const ProfilePoint&)>;
+  using Pair = std::pair<const ProfilePoint&, const ProfilePoint&>;
 
   /// By rising ranks and size.
   std::vector<ProfilePoint> points;
@@ -65,6 +67,9 @@ struct ProfileSeries {
   [[nodiscard]] std::size_t index_of(const ProfilePoint& point) const {
     return &point - points.data();
   }
+
+  /// Of equal ranks and size, and far enough apart in their steps: the longer, then the shorter.
+  [[nodiscard]] std::vector<Pair> pairs_of_lengths() const;
 
   /// `figure` gives nothing to leave a point out.
   [[nodiscard]] std::vector<Observation> observe(const Figure& figure) const;

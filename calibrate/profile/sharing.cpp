@@ -110,8 +110,7 @@ void fit_slowdowns(ProfileSeries& series, const std::vector<int>& busy,
   const double scale = std::max(steepness / kBusyPerDoubling, 1.0);
   // Data that a node's caches hold leave the bus idle.
   const RunSummary& last = series.last().summary;
-  const bool cached =
-      last.base_memory > 0 && (last.memory - last.base_memory) * timed.ranks < kCacheBytes;
+  const bool cached = last.base_memory > 0 && last.added_memory() * timed.ranks < kCacheBytes;
   const Excess excess(runs, cached ? kRanksPerDoubling : scale * kBusyPerDoubling,
                       scale * kTrendPerDoubling);
   double reached = 0;

@@ -153,6 +153,7 @@ void part_off_nccl(const ProfiledRun& run, RunSummary& summary) {
 /// In a pipeline every call waits, also the quickest. What the messages cannot have taken on any
 /// network is waiting.
 void bound_transfers(const ProfiledRun& run, RunSummary& summary) {
+  if (!run.tool.empty()) return;
   const double sharers = std::ceil(1.0 * run.ranks / std::max(run.nodes, 1));
   double most = 0;
   double taken = 0;
@@ -167,7 +168,7 @@ void bound_transfers(const ProfiledRun& run, RunSummary& summary) {
     if (site.kind == "wait") taken += site.seconds - site.waiting;
   }
   const double excess = std::min(taken - most, summary.transfer);
-  if (!run.tool.empty() || excess <= 0) return;
+  if (excess <= 0) return;
   for (RunSummary::Site& site : summary.sites) {
     if (site.kind == "wait") site.waiting += (site.seconds - site.waiting) * excess / taken;
   }

@@ -159,14 +159,10 @@ class TrafficFit {
 
   /// Whether a site's calls grow with the steps, if two runs differ in those alone.
   [[nodiscard]] std::optional<bool> follows_lengths(const CallSite& site) const {
-    for (const ProfilePoint& one : series_.points) {
-      for (const ProfilePoint& other : series_.points) {
-        const double longer = one.length / other.length;
-        const double few = site.seen[series_.index_of(other)].count;
-        if (one.ranks == other.ranks && one.size == other.size && longer >= 1.5 && few > 0) {
-          return site.seen[series_.index_of(one)].count / few > std::lerp(1, longer, 0.25);
-        }
-      }
+    for (const auto& [one, other] : series_.pairs_of_lengths()) {
+      const double few = site.seen[series_.index_of(other)].count;
+      const double many = site.seen[series_.index_of(one)].count;
+      if (few > 0) return many / few > std::lerp(1, one.length / other.length, 0.25);
     }
     return std::nullopt;
   }

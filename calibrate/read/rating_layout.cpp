@@ -12,8 +12,8 @@ namespace hlogn {
 namespace {
 
 /// Of the counts that share the ranks evenly and can hold the matrix and reach the rate: all nodes
-/// if their ranks then share the cores evenly,
-/// or else the fewest. They must be more than half used, as in any run for a rating.
+/// if their ranks then share the cores evenly, or else the fewest. They must be more than half
+/// used, as in any run for a rating.
 int nodes_filled_by_matrix(const Measurement& row, const NodeSpec& node) {
   // Assumed: a peak is that of the base clock, which boosting may exceed by this much.
   constexpr double kMostOverPeak = 1.35;

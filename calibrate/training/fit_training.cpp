@@ -51,7 +51,8 @@ void add_timed_shapes(const Rows& rows, Processor& gpu, FitRecord& record) {
 /// A table may hold the runs of several clusters.
 void require_same_gpu(const Measurement& row, const NodeGroup& group) {
   const std::string name = setting_of(row, "gpu");
-  const CatalogueEntry* theirs = find_hardware(Hardware::Gpu, name).entry;
+  const CatalogueMatch match = find_hardware(Hardware::Gpu, name);
+  const CatalogueEntry* theirs = match.entry;
   const CatalogueEntry* ours = find_hardware(Hardware::Gpu, group.gpu.model).entry;
   const auto chip = [](const CatalogueEntry& entry) {
     return entry.name.substr(0, entry.name.find(' '));
@@ -60,8 +61,7 @@ void require_same_gpu(const Measurement& row, const NodeGroup& group) {
   const auto is_other_form = [&] {
     const auto& own = ours->spec.peak_flops;
     const auto& other = theirs->spec.peak_flops;
-    return find_hardware(Hardware::Gpu, name).exact && own && other &&
-           std::abs(std::log(other->value / own->value)) > 0.1;
+    return match.exact && own && other && std::abs(std::log(other->value / own->value)) > 0.1;
   };
   if (theirs != nullptr && ours != nullptr && (chip(*theirs) != chip(*ours) || is_other_form())) {
     throw InputError(
@@ -159,8 +159,8 @@ void fit_framework(const std::string& framework, const Rows& rows, Machine& mach
   if (fit.median_error > kPoorFit) {
     machine.notes.push_back(
         fmt::format("Warning: the training runs of {} lie {:.0f}% from their fit in the median, so "
-                    "they count for "
-                    "little. Check their units, GPU, precision, recomputation and batch.",
+                    "they count for little. Check their units, GPU, precision, recomputation and "
+                    "batch.",
                     in_quotes(framework), 100 * fit.median_error));
   } else {
     note_surprise(framework, runs, evidence, machine.notes);

@@ -78,12 +78,11 @@ void read_experts(const Field& config, Run& run) {
 
 /// Gemma's files leave out what has the default of its class in the library.
 void add_gemmas_defaults(const Field& config, Run& run) {
-  const auto fill = [](Count& member, Count value) { member = member == kOpen ? value : member; };
-  if (is_type(config, {"gemma"})) fill(run.head_dim, 256);
+  if (is_type(config, {"gemma"})) fill_open(run.head_dim, 256);
   if (!is_type(config, {"gemma3"})) return;
-  fill(run.heads, 8);
-  fill(run.kv_heads, 4);
-  fill(run.vocab, 262208);
+  fill_open(run.heads, 8);
+  fill_open(run.kv_heads, 4);
+  fill_open(run.vocab, 262208);
 }
 
 void read_window(const Field& config, Run& run) {

@@ -136,16 +136,15 @@ Run with_precision(Run run, const NodeGroup& group) {
 }
 
 Run with_defaults(Run run, const Framework& framework, Count gpus, Count gpus_per_node) {
-  const auto fill = [](Count& member, Count value) { member = member == kOpen ? value : member; };
   const bool dp_given = run.dp != kOpen;
   for (Count* degree : {&run.tp, &run.pp, &run.vp, &run.cp, &run.ep, &run.micro_batch}) {
-    fill(*degree, 1);
+    fill_open(*degree, 1);
   }
-  fill(run.dp, std::max<Count>(gpus / (run.tp * run.pp * run.cp), 1));
-  fill(run.global_batch, run.dp * run.micro_batch * run.pp);
-  fill(run.sp, framework.sequence_parallel ? 1 : 0);
-  fill(run.zero, framework.zero.front());
-  fill(run.recompute, framework.recompute.front());
+  fill_open(run.dp, std::max<Count>(gpus / (run.tp * run.pp * run.cp), 1));
+  fill_open(run.global_batch, run.dp * run.micro_batch * run.pp);
+  fill_open(run.sp, framework.sequence_parallel ? 1 : 0);
+  fill_open(run.zero, framework.zero.front());
+  fill_open(run.recompute, framework.recompute.front());
   tidy(run);
   const std::string fault = fault_of(run, gpus);
   if (fault.empty()) return run;

@@ -126,10 +126,6 @@ bool read_other(const std::string& name, const std::string& text, Request& reque
   return true;
 }
 
-void fill_open(Count& member, Count value) {
-  if (member == kOpen) member = value;
-}
-
 void complete_attention(Run& run) {
   if (run.attention == kGqa && run.kv_heads == kOpen) {
     throw InputError(R"(attention=gqa needs "kv_heads")", "give the heads of the keys and values");

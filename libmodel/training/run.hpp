@@ -17,6 +17,10 @@ using Count = std::int64_t;
 inline constexpr Count kOpen = -1;
 inline constexpr Count kMostGpus = Count{1} << 22;
 
+inline void fill_open(Count& member, Count value) {
+  if (member == kOpen) member = value;
+}
+
 // The values of the members that are choices, in the order of their names.
 enum AttentionKind : std::uint8_t { kMha, kGqa, kMla };
 enum AttentionKernel : std::uint8_t { kFlash, kUnfused };

@@ -37,12 +37,6 @@ std::vector<double> figures_in(std::string_view text) {
   return figures;
 }
 
-std::string_view text_after(std::string_view line, std::string_view label) {
-  const auto at = line.find(label);
-  const auto start = at == kNowhere ? at : line.find_first_not_of(" \t=:", at + label.size());
-  return start == kNowhere ? "" : line.substr(start);
-}
-
 double figure_after(std::string_view line, std::string_view label) {
   const std::string_view rest = text_after(line, label);
   if (rest.empty()) return 0;

@@ -8,8 +8,6 @@ namespace hlogn {
 /// The numbers among the words of `text`, which are parted by blanks and punctuation. Those that
 /// no time or count could be, as negative ones, are given as 0.
 [[nodiscard]] std::vector<double> figures_in(std::string_view text);
-/// What follows `label`, trimmed and without a leading '=' or ':'. Empty if it is not there.
-[[nodiscard]] std::string_view text_after(std::string_view line, std::string_view label);
 /// The number that directly follows `label`, or 0.
 [[nodiscard]] double figure_after(std::string_view line, std::string_view label);
 /// The number that directly precedes `label`, or 0.

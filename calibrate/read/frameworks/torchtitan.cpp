@@ -101,9 +101,8 @@ class TitanLog {
         run_.unmodelled = "another schedule than 1F1B";
       }
     }
-    constexpr std::string_view kCapacity = "CUDA capacity:";
-    if (const auto at = line.find(kCapacity); at != kNowhere) {
-      const std::string_view gpu = line.substr(at + kCapacity.size());
+    if (contains(line, "CUDA capacity:")) {
+      const std::string_view gpu = text_after(line, "CUDA capacity:");
       run_.settings["gpu"] = trim(gpu.substr(0, gpu.find(" with ")));
     }
     if (contains(line, "Applied CPU Offloading")) run_.unmodelled = "offloading to the host";

@@ -46,11 +46,15 @@ std::string replaced(std::string_view text, std::string_view part, std::string_v
   return out.append(text);
 }
 
-std::string_view word_after(std::string_view line, std::string_view label) {
+std::string_view text_after(std::string_view line, std::string_view label) {
   const auto at = line.find(label);
   const auto start = at == kNowhere ? at : line.find_first_not_of(" \t=:", at + label.size());
-  if (start == kNowhere) return {};
-  std::string_view word = line.substr(start, line.find_first_of(kBlanks, start) - start);
+  return start == kNowhere ? "" : line.substr(start);
+}
+
+std::string_view word_after(std::string_view line, std::string_view label) {
+  const std::string_view rest = text_after(line, label);
+  std::string_view word = rest.substr(0, rest.find_first_of(kBlanks));
   if (word.ends_with(',') || word.ends_with(';')) word.remove_suffix(1);
   return word;
 }

@@ -43,6 +43,8 @@ inline constexpr auto kNowhere = std::string_view::npos;
 [[nodiscard]] inline bool is_one_of(std::string_view word, Names names) {
   return std::ranges::find(names, word) != names.end();
 }
+/// What follows `label`, without leading blanks, '=' or ':'. Empty if it is not there.
+[[nodiscard]] std::string_view text_after(std::string_view line, std::string_view label);
 /// The word that follows `label`, passing over any '=' or ':'. Empty if there is none.
 [[nodiscard]] std::string_view word_after(std::string_view line, std::string_view label);
 

@@ -212,6 +212,7 @@ struct RunSummary {
 
   /// R: computing, on the CPU or in kernels that it waits for, over all the rest.
   [[nodiscard]] double ratio() const;
+  [[nodiscard]] double added_memory() const { return memory - base_memory; }
 };
 
 [[nodiscard]] RunSummary summarise(const ProfiledRun& run);
